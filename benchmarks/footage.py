@@ -1,0 +1,49 @@
+"""The real clips and rooms that benchmarks and tests run on, found through DECLUTTER_CAM_DATA."""
+
+import itertools
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from declutter_cam.media.pictures import read_picture
+from declutter_cam.media.video import Clip
+
+
+def data_folder():
+    if "DECLUTTER_CAM_DATA" not in os.environ:
+        raise SystemExit("Set DECLUTTER_CAM_DATA to the folder that holds clips/, rooms/ and people/.")
+    return Path(os.environ["DECLUTTER_CAM_DATA"])
+
+
+def keyed_speaker(index=0, count=1, step=2):
+    """Frames of a man filmed on green, as (RGB, alpha in 0..1)."""
+    frames = Clip(data_folder() / "people" / "greenscreen_man_192p.mp4").once()
+    for _, frame in itertools.islice(frames, index, index + count * step, step):
+        rgb = frame.to_rgb()[2:-2, 4:-4].astype(np.float32)
+        red, green, blue = cv2.split(rgb)
+        backdrop = np.minimum((green - blue - 45) / 60, (green - red + 22) / 18)
+        alpha = cv2.GaussianBlur(cv2.erode(1 - np.clip(backdrop, 0, 1), np.ones((3, 3))), (0, 0), 0.6)
+        rgb[..., 1] = np.minimum(green, 0.6 * red + 0.4 * blue + 4)
+        yield rgb, alpha
+
+
+def seated(room, person, centre=0.5, height=0.7):
+    """Put a person at the bottom of a room. Returns the picture and its true alpha."""
+    rgb, alpha = person
+    scale = height * len(room) / len(rgb)
+    left = centre * room.shape[1] - scale * rgb.shape[1] / 2
+    place = np.array([[scale, 0, left], [0, scale, len(room) - scale * (len(rgb) - 2)]])
+    rgb, alpha = (cv2.warpAffine(part, place, room.shape[1::-1], flags=cv2.INTER_LINEAR) for part in (rgb, alpha))
+    return np.rint(rgb * alpha[..., None] + room * (1 - alpha[..., None])).astype(np.uint8), alpha
+
+
+def furnished_rooms():
+    """Each empty room with a speaker in it, by name. Seats alternate between left, middle and right."""
+    person = next(keyed_speaker())
+    for index, path in enumerate(sorted((data_folder() / "rooms").glob("*.jpg"))):
+        room = read_picture(path)
+        scale = min(1280 / room.shape[1], 1)
+        room = cv2.resize(room, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        yield path.stem, seated(room, person, (0.27, 0.5, 0.73)[index % 3], 0.58)[0]

@@ -1,0 +1,1 @@
+"""Everything that happens before the call: saliency, regions, operators and training."""

@@ -1,0 +1,1 @@
+"""The scripts that made the files in `calibrate/weights`."""

@@ -1,0 +1,13 @@
+"""How this project compiles its few per-pixel loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and release the GIL while running."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))

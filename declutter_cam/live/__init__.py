@@ -1,0 +1,1 @@
+"""The per-frame work: matte, alignment, light, edits, blur and compositing."""

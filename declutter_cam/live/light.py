@@ -1,0 +1,46 @@
+"""How the room's light differs from the plate's: exposure, white balance, lamps and soft shadows."""
+
+import cv2
+import numpy as np
+
+from declutter_cam.arrays import Array
+
+FIELD = (64, 36)
+FLOOR = 6.0
+"""Added to both sides of a ratio, so that noise in the dark does not decide it."""
+
+
+def coarse(image: Array) -> Array:
+    return cv2.resize(image, FIELD, interpolation=cv2.INTER_AREA)
+
+
+def gain_field(live: Array, plate: Array, usable: Array) -> Array | None:
+    """The smooth float32 RGB gain from `plate` to `live`, all three at `FIELD`. None without evidence.
+
+    Only `usable` cells are compared; the field is continued across the others from their neighbours.
+    """
+    if np.count_nonzero(usable) < 12:
+        return None
+    ratio = np.log((live + np.float32(FLOOR)) / (plate + np.float32(FLOOR)))
+    overall = np.median(ratio[usable], 0)
+    # Light varies smoothly. A cell that stands out from its neighbours shows an object that has changed.
+    ratio[~usable] = overall
+    nearby = _spread(cv2.medianBlur(ratio, 5), usable.astype(np.float32), overall, (4.0,))
+    red, green, blue = cv2.split(cv2.absdiff(ratio, nearby))
+    weight = usable * np.exp(-np.square(cv2.max(cv2.max(red, green), blue) / 0.12))
+    gain: Array = np.exp(_spread(ratio, weight, overall, (5.0, 1.5)))
+    return gain
+
+
+def _spread(values: Array, weight: Array, fallback: Array, widths: tuple[float, ...]) -> Array:
+    """Weighted averages, from wide to narrow, each standing in where the next has no evidence."""
+    layers = cv2.merge([*(channel * weight for channel in cv2.split(values)), weight])
+    for width in widths:
+        total = cv2.GaussianBlur(layers, (0, 0), width)
+        fallback = (total[..., :3] + 0.01 * fallback) / (total[..., 3:] + 0.01)
+    return fallback
+
+
+def lit(rgb: Array, gain: Array) -> Array:
+    """uint8 RGB under a gain of the same shape."""
+    return cv2.add(cv2.multiply(rgb + np.float32(FLOOR), gain), (-FLOOR,) * 4, dtype=cv2.CV_8U)  # type: ignore[call-overload, no-any-return]

@@ -1,0 +1,75 @@
+"""Keeping the right profile on the view as the camera, the room and the light change."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from declutter_cam.arrays import Array
+from declutter_cam.frame import Frame
+from declutter_cam.live.alignment import Landmarks, Tripwire, View, largest_shift
+from declutter_cam.live.matte import Matte
+from declutter_cam.live.placement import Placement
+from declutter_cam.profile.model import Profile
+
+RECHECK_SECONDS, SEARCH_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.3
+NUDGE = 0.001
+"""Movement below this share of the height is left uncorrected, so that edits do not shiver."""
+
+
+class Tracker:
+    """Follows frames of one size, and keeps `matte` supplied with what the profile knows."""
+
+    def __init__(self, profiles: Sequence[Profile], matte: Matte) -> None:
+        self._rooms = [Landmarks(profile) for profile in profiles]
+        self._matte = matte
+        self._tripwire: Tripwire | None = None
+        self._located_at = self._lit_at = -np.inf
+        self._last: Array | None = None
+        self.placement: Placement | None = None
+        """None while no profile fits the view."""
+
+    def follow(self, frame: Frame, thumb: Array, seconds: float) -> None:
+        """Bring `placement` and the matte up to date, before anything of this frame is shown."""
+        matte = self._matte
+        disturbed = self._tripwire is None or self._tripwire.tripped(thumb[0], matte.clear)
+        if disturbed:
+            matte.forget()
+        matte.look(thumb, seconds)
+        age = seconds - self._located_at
+        wait = (0 if disturbed else RECHECK_SECONDS) if self.placement else SEARCH_SECONDS / (4 if disturbed else 1)
+        if self._rooms and not 0 <= age < wait:
+            before = self.placement
+            self._locate(frame, seconds)
+            if self.placement and (disturbed or self.placement is not before):
+                self.placement.relight(thumb, (matte.chance < 40) * np.uint8(255))
+                self._lit_at = seconds
+                matte.remember(self.placement.room(), self.placement.seen)
+            matte.hidden = self.placement.hidden if self.placement else np.zeros_like(matte.hidden)
+        matte.resolve(thumb, seconds)
+        if disturbed:
+            self._tripwire = Tripwire(thumb[0], matte.clear)
+        if self.placement and not 0 <= seconds - self._lit_at < RELIGHT_SECONDS:
+            self.placement.relight(thumb, matte.clear)
+            self._lit_at = seconds
+
+    def _locate(self, frame: Frame, seconds: float) -> None:
+        view, current = View(frame, self._matte.chance), self.placement
+        self._located_at, self.placement = seconds, None
+        fits = []
+        for index, room in enumerate(self._rooms):
+            if fit := room.locate(view, None if index else self._last):
+                fits.append((fit[0], -index, fit[1]))
+                if current and not index:
+                    break
+        if not fits:
+            return
+        # Among profiles that fit about equally well, the first given wins: it is the newest.
+        best = max(score for score, _, _ in fits)
+        _, index, self._last = next(fit for fit in fits if fit[0] > best - 0.1)
+        self._rooms.insert(0, self._rooms.pop(-index))
+        profile = self._rooms[0].profile
+        same = current is not None and current.profile is profile
+        if current and same and largest_shift(current.matrix, self._last, profile.size) < NUDGE * frame.size[1]:
+            self.placement = current
+        else:
+            self.placement = Placement(profile, self._last, frame.size)

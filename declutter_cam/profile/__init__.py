@@ -1,0 +1,1 @@
+"""The profile: the only contract between calibration and the live loop."""

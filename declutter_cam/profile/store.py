@@ -1,0 +1,118 @@
+"""Profile files, and the folder that holds the named ones."""
+
+import json
+import os
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_data_path
+from pydantic import ValidationError
+
+from declutter_cam.arrays import Array
+from declutter_cam.errors import DeclutterError
+from declutter_cam.files import replacing
+from declutter_cam.profile.model import Background, Profile
+
+VERSION = 1
+SUFFIX = ".dcam"
+MANIFEST = "profile.json"
+MAX_BYTES = 512 * 2**20
+MAX_BACKGROUND_BYTES = 128 * 2**20
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, MemoryError)
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("DECLUTTER_CAM_HOME") or user_data_path("declutter-cam", appauthor=False))
+
+
+def saved() -> list[Path]:
+    """The named profiles, newest first."""
+    paths = (data_folder() / "profiles").glob(f"[!.]*{SUFFIX}")
+    return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
+
+
+def locate(name: str) -> Path:
+    """A path ending in .dcam as it stands; any other name inside the user's data folder."""
+    if name.lower().endswith(SUFFIX):
+        return Path(name).expanduser()
+    if not re.fullmatch(r'[^\x00-\x1f<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]{0,59}', name):
+        raise DeclutterError(
+            f'{name!r} cannot name a profile. Use up to 60 characters, without / \\ : * ? " < > | or a leading '
+            f"dot, or give a path ending in {SUFFIX}."
+        )
+    return data_folder() / "profiles" / f"{name}{SUFFIX}"
+
+
+def existing(name: str) -> Path:
+    path = locate(name)
+    if not path.is_file():
+        known = ", ".join(other.stem for other in saved()) or "none yet"
+        raise DeclutterError(
+            f"There is no profile {name!r} (saved: {known}). Make one with `declutter-cam calibrate`."
+        )
+    return path
+
+
+def save(profile: Profile, path: Path) -> None:
+    with (
+        replacing(path, private=True) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+
+        def store(array: Array) -> str:
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+            return name
+
+        fields = profile.model_dump(context=store)
+        archive.writestr(MANIFEST, json.dumps({"version": VERSION, **fields}, indent=1))
+        _check_size(archive, path)
+
+
+def load(path: Path) -> Profile:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(archive, path)
+            fields = json.loads(archive.read(MANIFEST))
+            if fields["version"] > VERSION:
+                raise DeclutterError(f"{path} was saved by a newer declutter-cam. Upgrade to open it.")
+            del fields["version"]
+            unread = set(archive.namelist())
+
+            def fetch(name: str) -> Array:
+                unread.remove(name)  # A member read many times over would defeat the size limit.
+                with archive.open(name) as member:
+                    array: Array = np.lib.format.read_array(member, allow_pickle=False)
+                    member.read()  # Reaching the end checks the member's CRC.
+                    return np.ascontiguousarray(array)
+
+            return Profile.model_validate(fields, context=fetch)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise DeclutterError(f"Could not read {path}: {error.strerror}. Check the path.") from error
+    except (*DAMAGE, OSError, SyntaxError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise DeclutterError(
+            f"{path} is damaged or is not a profile ({cause}). Make a new one with `declutter-cam calibrate`."
+        ) from error
+
+
+def _check_size(archive: zipfile.ZipFile, path: Path) -> None:
+    if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
+        raise DeclutterError(
+            f"{path} unpacks to more than the {MAX_BYTES >> 20} MB that a profile may hold. "
+            "Calibrate again with fewer regions or a smaller background."
+        )
+
+
+def embed_background(path: Path) -> Background:
+    """Take a copy of the file, so that the profile keeps working when it is moved or exported."""
+    if path.stat().st_size > MAX_BACKGROUND_BYTES:
+        raise DeclutterError(
+            f"{path} is past the {MAX_BACKGROUND_BYTES >> 20} MB that a profile can keep. Shorten it, or "
+            "pass it to `declutter-cam run --background`."
+        )
+    return Background(name=path.name, content=np.fromfile(path, np.uint8))
