@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from declutter_cam.arrays import Array, Box, Size
 
@@ -11,6 +12,12 @@ def distance_to(mask: Array) -> Array:
     if not mask.any():
         return np.full(mask.shape, 1e6, np.float32)
     return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5)
+
+
+def nearest(mask: Array) -> tuple[Array, Array]:
+    """The index that replaces each pixel of an image by the nearest one where `mask` is true."""
+    rows, columns = distance_transform_edt(~mask, return_distances=False, return_indices=True)
+    return rows, columns
 
 
 def widened(mask: Array, radius: float) -> Array:
@@ -28,11 +35,11 @@ def closed(mask: Array, radius: float) -> Array:
     return bridged
 
 
-def parts(mask: Array, least: float = 1) -> list[Array]:
-    """The connected parts of at least `least` pixels, largest first."""
+def parts(mask: Array, least: float = 1, most: int | None = None) -> list[Array]:
+    """The connected parts of at least `least` pixels, largest first, up to `most` of them."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     order = sorted(range(1, count), key=lambda label: -stats[label, cv2.CC_STAT_AREA])
-    return [labels == label for label in order if stats[label, cv2.CC_STAT_AREA] >= least]
+    return [labels == label for label in order[:most] if stats[label, cv2.CC_STAT_AREA] >= least]
 
 
 def touching(mask: Array, seeds: Array) -> Array:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from calibrate import masks
-from declutter_cam.arrays import Array, size_of
+from declutter_cam.arrays import Array, Size, size_of
 from declutter_cam.errors import DeclutterError
 from declutter_cam.profile.model import Profile
 from declutter_cam.selfie import GRID, Selfie
@@ -17,21 +17,23 @@ CHANGED = 22
 """The difference in levels that no sensor noise explains."""
 
 
+def check_large_enough(size: Size) -> None:
+    if min(size) < SHORTEST_SIDE:
+        raise DeclutterError(f"The picture is only {size[0]}×{size[1]}. Use one of at least {SHORTEST_SIDE} pixels a side.")
+
+
 def observe(frames: Iterable[Array]) -> Profile:
     """A profile with no regions yet, from RGB frames of one size."""
     pictures = []
     for frame in frames:
         source_size = size_of(frame)
-        if min(source_size) < SHORTEST_SIDE:
-            raise DeclutterError(
-                f"The picture is only {source_size[0]}×{source_size[1]}. Use one of at least {SHORTEST_SIDE} "
-                "pixels a side."
-            )
+        check_large_enough(source_size)
         scale = min(LONGEST_SIDE / max(source_size), 1)
         pictures.append(cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
     selfie, size = Selfie(), size_of(pictures[0])
     small = np.stack([cv2.resize(picture, GRID, interpolation=cv2.INTER_AREA) for picture in pictures])
-    chances = np.stack([selfie(picture) for picture in small])
+    # Furniture that fools the model seldom fools it in the mirror too.
+    chances = np.stack([(selfie(picture) + selfie(picture[:, ::-1])[:, ::-1]) / 2 for picture in small])
     steady = _steady(small, chances)
     small, chances, pictures = small[steady], chances[steady], [pictures[index] for index in steady]
 

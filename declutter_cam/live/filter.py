@@ -41,14 +41,19 @@ class Filter:
     ) -> None:
         if blur is not None and not 0 <= blur <= 1:
             raise DeclutterError(f"The blur is {blur}. Give a number from 0 to 1.")
-        self._profiles = [profiles] if isinstance(profiles, Profile) else list(profiles)
         self._blur, self._background = blur, background
-        self._size: Size | None = None
-        self._preferred = self._profiles[0] if self._profiles else None
+        self._preferred: Profile | None = None
         """Whose blur and background apply: the profile that last fitted."""
+        self.use(profiles)
         self.state: State = "starting"
         self.failure: Exception | None = None
         """What went wrong in the last frame that had to be replaced by the placeholder."""
+
+    def use(self, profiles: Profile | Sequence[Profile]) -> None:
+        """Switch to other profiles from the next frame on."""
+        self._profiles = [profiles] if isinstance(profiles, Profile) else list(profiles)
+        self._preferred = self._profiles[0] if self._profiles else self._preferred
+        self._size: Size | None = None
 
     def process(self, frame: Frame, seconds: float | None = None) -> Frame:
         """A new, filtered frame. `seconds` is the frame's time on any clock; the default is now.

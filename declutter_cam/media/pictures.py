@@ -72,6 +72,15 @@ def read_picture(source: Path | bytes, *, backing: int = 255) -> Array:
     return np.array(image.convert("RGB"))
 
 
+def read_map(path: Path, photo: Array) -> Array:
+    """A mask or grey map for `photo`, as float32 in 0..1 at the photo's size. Transparent is 0."""
+    values = read_picture(path, backing=0).max(2)
+    (height, width), (rows, columns) = photo.shape[:2], values.shape
+    if abs(columns * height / (rows * width) - 1) > 0.02:
+        raise DeclutterError(f"{path} is {columns}×{rows} and the photo is {width}×{height}. Give one of the same shape.")
+    return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR)) / np.float32(255)
+
+
 def _in_srgb(image: Image.Image, colours: bytes) -> Image.Image:
     try:
         srgb = ImageCms.createProfile("sRGB")

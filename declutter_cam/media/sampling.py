@@ -8,6 +8,8 @@ from declutter_cam.frame import Frame
 SAMPLES = 16
 CLIP_SECONDS = 8.0
 CAMERA_SECONDS = 4.0
+EXPOSURE_SECONDS = 1.0
+"""How long a camera that has just woken takes to settle its exposure."""
 
 
 def sample(frames: Iterable[tuple[float, Frame]], seconds: float) -> Iterator[Array]:

@@ -82,6 +82,8 @@ class Region(Part):
     candidates: dict[Annotated[str, Field(pattern=r"^[a-z0-9_]{1,32}$")], Candidate]
     choice: str | None
     """The operator in use. None leaves the object alone."""
+    kept: bool = False
+    """Whether it is left alone because the user asked."""
     strength: Share = 1.0
 
     @model_validator(mode="after")
@@ -98,6 +100,12 @@ class Region(Part):
         if self.choice is not None and self.choice not in self.candidates:
             raise ValueError(f"the chosen operator {self.choice!r} has no candidate")
         return self
+
+    @property
+    def best(self) -> str | None:
+        """The operator with the lowest score, natural results first."""
+        entries = self.candidates
+        return min(entries, key=lambda name: (bool(entries[name].flaw), entries[name].score), default=None)
 
     @property
     def edit(self) -> Baked | None:

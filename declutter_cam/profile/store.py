@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import zipfile
 import zlib
 from pathlib import Path
@@ -98,6 +99,35 @@ def load(path: Path) -> Profile:
         raise DeclutterError(
             f"{path} is damaged or is not a profile ({cause}). Make a new one with `declutter-cam calibrate`."
         ) from error
+
+
+def load_profile(name: str | Path) -> Profile:
+    """Open a saved profile by name, or any profile by a path ending in .dcam."""
+    return load(existing(str(name)))
+
+
+def report_path(path: Path) -> Path:
+    return path.with_suffix(".report.png")
+
+
+def move(source: Path, target: Path) -> None:
+    """Move a profile with its report."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source, target)
+        if report_path(source).exists():
+            shutil.move(report_path(source), report_path(target))
+    except OSError as error:
+        raise DeclutterError(f"Could not move {source}: {error.strerror}. Check the folders' permissions.") from error
+
+
+def delete(path: Path) -> None:
+    """Delete a profile with its report, which also pictures the room."""
+    try:
+        path.unlink()
+        report_path(path).unlink(missing_ok=True)
+    except OSError as error:
+        raise DeclutterError(f"Could not delete {path}: {error.strerror}. Check the folder's permissions.") from error
 
 
 def _check_size(archive: zipfile.ZipFile, path: Path) -> None:

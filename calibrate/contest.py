@@ -1,0 +1,151 @@
+"""Every operator on every region; the referee picks among the results that look natural."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from calibrate import masks, naturalness
+from calibrate.attention import Judge
+from calibrate.fills.choices import Fills
+from calibrate.observe import picture_area
+from calibrate.operators import all_operators
+from calibrate.operators.base import Operator, Task
+from calibrate.optimise import STEPS, Objective
+from calibrate.site import Site
+from calibrate.tensors import to_bytes
+from declutter_cam.arrays import Array, Box, grow, window
+from declutter_cam.profile.model import Baked, Candidate, Profile, Region
+from declutter_cam.profile.stills import edited, paint
+
+Progress = Callable[[str, float], None]
+"""Takes what is being done and the share of the job that is finished."""
+
+SEPARATE_SCORES = 8
+WORTHWHILE = 0.25
+"""The least share of a region's distance to the target that an edit must cover to beat leaving it."""
+
+
+class Attempt(NamedTuple):
+    baked: Baked
+    flaws: dict[str, float]
+    parameters: dict[str, Array]
+    score: float = 0.0
+
+
+@dataclass
+class Contest:
+    """For new regions in `room`, whose existing regions stay as they are.
+
+    `target` is the wanted saliency, a float32 map of any size. With `exact`, masks are obeyed as given.
+    """
+
+    room: Profile
+    objects: Sequence[Array]
+    target: Array | None = None
+    exact: bool = False
+
+    def run(self, progress: Progress, only: str | None = None) -> tuple[Region, ...]:
+        """With `only`, that operator alone is fitted, and is chosen whatever comes of it."""
+        if not self.objects:
+            return ()
+        torch.manual_seed(0)
+        room = self.room
+        target = np.zeros((1, 1), np.float32) if self.target is None else self.target
+        view, touched = edited(room.view, room.regions, room.speaker), np.any(self.objects, 0)
+        judge, objective = Judge(view, room.peak), Objective(view, room.speaker > 0, target)
+        areas = [judge.area(mask & (room.speaker == 0)) for mask in self.objects]
+        goals = [judge.mean(judge.resized(target), area) for area in areas]
+        progress("Continuing the room behind each object", 0)
+        tasks = self._tasks(touched, goals)
+        boxes = [_reach(task.site) for task in tasks]
+
+        attempts: list[dict[str, Attempt]] = [{} for _ in tasks]
+        kinds = {name: kind for name, kind in all_operators().items() if only in (None, name)}
+        for index, (name, kind) in enumerate(kinds.items()):
+            shares = iter(np.linspace(index, index + 1, STEPS) / len(kinds) * 0.85 + 0.15)
+            operators = [kind(task) for task in tasks]  # type: ignore[call-arg]
+            objective.minimise(operators, lambda: progress(f"Fitting {name}", next(shares)))  # noqa: B023
+            results = [_finished(each, box) for each, box in zip(operators, boxes, strict=True)]
+            # Edits change each other's share of the gaze, so each is judged alone where time allows.
+            for first in range(min(len(tasks), SEPARATE_SCORES)):
+                batch, trial = range(first, len(tasks), SEPARATE_SCORES), view.copy()
+                for number in batch:
+                    paint(trial, boxes[number], results[number].baked)
+                cv2.copyTo(view, room.speaker, trial)
+                saliency = judge.after(trial, np.max([areas[number] for number in batch], 0))
+                for number in batch:
+                    attempts[number][name] = results[number]._replace(score=judge.mean(saliency, areas[number]))
+
+        regions = []
+        for number, (task, box) in enumerate(zip(tasks, boxes, strict=True)):
+            before, candidates = judge.mean(judge.before, areas[number]), _checked(attempts[number])
+            region = Region(
+                box=box,
+                mask=self.objects[number][window(box)] * np.uint8(255),
+                vacant=_cropped(to_bytes(task.site.enlarged(task.fills.ranked[0].image)), task.site, box),
+                saliency=before,
+                candidates=candidates,
+                choice=only or winner(candidates, before, goals[number]),
+            )
+            regions.append(region)
+        return tuple(regions)
+
+    def _tasks(self, touched: Array, goals: list[float]) -> list[Task]:
+        room = self.room
+        plate, unseen = edited(room.plate, room.regions), room.seen == 0
+        clean = picture_area(plate) & ~unseen & ~touched
+        palette = naturalness.palette_of(plate, clean)
+
+        def prepared(mask: Array, goal: float) -> Task:
+            site = Site(plate, mask, clean, unseen, exact=self.exact)
+            return Task(site, Fills(site), palette, hiding=goal < 0.01)
+
+        with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
+            return list(pool.map(prepared, self.objects, goals))
+
+
+def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
+    """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair."""
+    oddness = {name: naturalness.oddness(each.flaws) for name, each in attempts.items() if each.baked.form == "fill"}
+    passing = [odd for name, odd in oddness.items() if not naturalness.worst(attempts[name].flaws)]
+    candidates = {}
+    for name, each in attempts.items():
+        flaw = naturalness.worst(each.flaws)
+        if not flaw and name in oddness and oddness[name] > 1.1 * min(passing) + 0.03:
+            flaw = "a rougher fill than another"
+        candidates[name] = Candidate(score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked)
+    return candidates
+
+
+def winner(candidates: dict[str, Candidate], before: float, goal: float = 0.0) -> str | None:
+    """The natural result nearest to `goal`; None if leaving the object is about as good."""
+    gaps = {name: abs(each.score - goal) for name, each in candidates.items() if not each.flaw}
+    best = min(gaps, key=gaps.__getitem__, default=None)
+    needed = WORTHWHILE * min(abs(before - goal), before)
+    return best if best and abs(before - goal) - gaps[best] > needed else None
+
+
+def _reach(site: Site) -> Box:
+    """The part of the picture that any of the site's edits can touch."""
+    x, y, width, height = grow(masks.bounds((site.hole_alpha > 0) | (site.colour_alpha > 0)), 2, site.box[2:])
+    return x + site.box[0], y + site.box[1], width, height
+
+
+def _cropped(array: Array, site: Site, box: Box) -> Array:
+    return array[window((box[0] - site.box[0], box[1] - site.box[1], *box[2:]))].copy()
+
+
+@torch.no_grad()
+def _finished(operator: Operator, box: Box) -> Attempt:
+    baked, site = operator.bake(), operator.site
+    values = baked.values if baked.form == "table" else _cropped(baked.values, site, box)
+    parameters = {name: value.cpu().numpy() for name, value in operator.state_dict().items()}
+    # Drawing attention means standing out, which is what the check exists to prevent.
+    flaws = operator.flaws() if operator.task.hiding else {"nothing left to look at": 2.0 * operator.erases}
+    return Attempt(baked.replace(values=values, alpha=_cropped(baked.alpha, site, box)), flaws, parameters)

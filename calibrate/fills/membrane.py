@@ -1,0 +1,46 @@
+"""The smoothest surface that meets the rim of a hole: the heart of gradient-domain blending."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from calibrate import masks
+from declutter_cam.arrays import Array
+
+PULL = 1e-7
+"""A slight pull to the mean, which keeps a part of the hole that meets no source solvable."""
+
+
+class Membrane:
+    """Solves Poisson's equation in `hole`, fixed where it meets `source` and free elsewhere."""
+
+    def __init__(self, hole: Array, source: Array) -> None:
+        self._hole = hole
+        index = np.arange(hole.size).reshape(hole.shape)
+        first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
+        second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
+        inside, usable = hole.ravel(), (hole | source).ravel()
+        linked = usable[first] & usable[second] & (inside[first] | inside[second])
+        first, second = first[linked], second[linked]
+        links = np.arange(len(first))
+        ones = np.ones(len(first))
+        # Each row takes the step between two neighbours. The fill is the least-squares fit to wanted steps.
+        steps = sparse.csc_array(
+            (np.concatenate([-ones, ones]), (np.tile(links, 2), np.concatenate([first, second]))), (len(first), hole.size)
+        )
+        self._linked, self._inner, self._outer = linked, steps[:, inside], steps[:, ~inside]
+        system = self._inner.T @ self._inner + PULL * sparse.eye_array(int(inside.sum()))
+        self._solver = splu(system.tocsc(), "MMD_AT_PLUS_A")
+        self._rim = masks.widened(hole, 1.5) & source
+
+    def __call__(self, values: Array, slopes: tuple[Array, Array] | None = None) -> Array:
+        """A copy of (H, W, C) `values` with the hole replaced by the smoothest surface, or by the one whose
+        steps to the right and downwards are nearest to `slopes`."""
+        wanted = -(self._outer @ values[~self._hole])
+        if slopes:
+            across, down = slopes[0][:, :-1], slopes[1][:-1]
+            wanted += np.concatenate([each.reshape(-1, values.shape[2]) for each in (across, down)])[self._linked]
+        mean = values[self._rim].mean(0) if self._rim.any() else values.mean((0, 1))
+        result = values.copy()
+        result[self._hole] = self._solver.solve(self._inner.T @ wanted + PULL * mean)
+        return result

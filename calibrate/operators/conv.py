@@ -1,0 +1,88 @@
+"""Camouflage: five convolution layers that repaint the object in its surroundings' colours."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from calibrate.operators.base import Operator, Task, masked_mean
+from calibrate.tensors import device
+from declutter_cam.arrays import Array
+from declutter_cam.profile.model import Baked
+
+WIDTH = 8
+RELIEF = 3.0
+"""The spread of lightness, in Lab units, that a camouflaged object keeps so as to look solid."""
+
+
+class Conv(Operator):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task, erases=False)
+        layers: list[nn.Module] = []
+        for inputs, kernel in ((3, 3), (WIDTH, 1), (WIDTH, 3), (WIDTH, 1)):
+            layer = nn.Conv2d(inputs, WIDTH, kernel, padding="same", padding_mode="replicate")
+            with torch.no_grad():  # Three channels carry the picture through; the others start at random.
+                nn.init.dirac_(layer.weight[:3])
+                layer.get_parameter("bias")[:3] = 0
+            layers += [layer, nn.ReLU()]
+        self.features = nn.Sequential(*layers).to(device())
+        self.colours = nn.Conv2d(WIDTH, 3, 1).to(device())
+        self._fit(self.image)
+        self.contrast, self.start = 1.0, self().detach()
+        self.rate, self.starts = (4e-4, 6) if task.hiding else (2e-3, 1)
+
+    def begin(self, start: int) -> None:
+        """Either backdrop's colour, in each of the three ways."""
+        if self.task.hiding:
+            self._fit(self._camouflaged(self.task.backdrops[start % 2], start // 2))
+            self.start = self()
+
+    @torch.no_grad()
+    def _fit(self, wanted: Tensor) -> None:
+        """Solve for the last layer, so that the network draws `wanted` over the object."""
+        weight = self.alpha.flatten().cpu().double() + 1e-3
+        features = F.pad(self.features(self.image)[0].flatten(1).T, (0, 1), value=1).cpu().double()
+        weighted = features.T * weight / weight.sum()
+        ridge = torch.diag(torch.tensor([1e-7] * 3 + [1e-3] * (WIDTH - 3) + [1e-9]))
+        solution = torch.linalg.solve(weighted @ features + ridge, weighted @ wanted[0].flatten(1).T.cpu().double())
+        self.colours.load_state_dict({"weight": solution[:-1].T[..., None, None], "bias": solution[-1]})
+
+    def _camouflaged(self, backdrop: Array, way: int) -> Tensor:
+        """Faded tone on tone; or repainted, keeping its shadows, as dark as the backdrop or a little darker."""
+        lab = cv2.cvtColor(self.site.image, cv2.COLOR_RGB2Lab)
+        own = lab[self.site.mask >= self.site.mask.max() / 2]
+        mean, darkest = own.mean(0), np.percentile(own[:, 0], 8)
+        if way == 0:
+            self.contrast = float(np.clip(RELIEF / (own[:, 0].std() + 1e-3), 0.17, 0.6))
+            level = 0.85 * backdrop[0] + 0.15 * mean[0]
+        else:
+            level = np.clip(backdrop[0] + 6, (0.3, 0.6)[way - 1] * mean[0], mean[0] + 3)
+            self.contrast = float(0.55 * (level + 16) / (mean[0] + 16))
+            level = min(level, darkest + 9 + self.contrast * (mean[0] - darkest))
+        # Black and white have no room for a tint.
+        lightness = level + self.contrast * (lab[..., :1] - mean[0])
+        room = np.clip(np.minimum(lightness / max(backdrop[0], 20), (104 - lightness) / 15), 0, 1)
+        painted = np.dstack([lightness, room * 0.85 * backdrop[1:] + 0.06 * lab[..., 1:]])
+        return self.cut(cv2.cvtColor(painted.astype(np.float32), cv2.COLOR_Lab2RGB))
+
+    def forward(self) -> Tensor:
+        output: Tensor = self.colours(self.features(self.image))
+        return output.clamp(0, 1)
+
+    def penalty(self, output: Tensor) -> Tensor:
+        """Stray little from the start, least of all in hue or in fine detail."""
+        drift = output - self.start
+        hue = drift - drift.mean(1, keepdim=True)
+        detail = drift - F.avg_pool2d(drift, 3, 1, 1, count_include_pad=False)
+        cost = masked_mean(drift**2 + 30 * hue**2 + 30 * detail**2, self.alpha)
+        return cost * (40 if self.task.hiding else 1)
+
+    def bake(self) -> Baked:
+        """Colour bleeds further past an outline than lightness does, so it is changed a little further."""
+        site = self.site
+        painted, original = site.with_detail(self.uncut(self()), self.contrast), site.full / np.float32(255)
+        lightening = cv2.cvtColor(painted - original, cv2.COLOR_RGB2GRAY)
+        share = site.object_alpha / np.maximum(site.colour_alpha, 1e-3)
+        self.full_alpha = site.colour_alpha
+        return self.picture(painted - (lightening * (1 - share))[..., None])

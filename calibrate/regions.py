@@ -1,0 +1,176 @@
+"""From where the eye goes to whole objects."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from calibrate import masks
+from calibrate.observe import picture_area
+from calibrate.segment import Outline, Segmenter
+from declutter_cam.arrays import Array, Box, grow, size_of
+from declutter_cam.profile.model import Profile
+
+ROWS = 288
+"""Objects are chosen at this height, then outlined at the plate's own."""
+SMALLEST, LARGEST = 0.0003, 0.17
+"""The share of the picture that an object may cover. Larger things are the room itself."""
+
+
+class ObjectFinder:
+    """Finds objects in one room, never the same one twice. Masks are boolean, at the plate's size."""
+
+    def __init__(self, room: Profile) -> None:
+        self._room = room
+        self.size = (max(round(ROWS * room.size[0] / room.size[1]), 8), ROWS)
+        self._area = picture_area(room.plate)
+        self._blocked = (room.speaker > 0) & (room.seen == 0)
+        self._speaker = masks.coverage(room.speaker > 0, self.size) > 0.5
+        self._near_speaker = masks.widened(self._speaker, 5)
+        self._open = (masks.coverage(self._area & (room.seen > 0), self.size) > 0.9) & ~self._near_speaker
+        small = cv2.resize(room.plate, self.size, interpolation=cv2.INTER_AREA)
+        lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
+        contrast = np.minimum(cv2.absdiff(lab, cv2.medianBlur(lab, 61)) * np.float32([1, 3, 3]), 60).sum(2)
+        self._contrast = cv2.GaussianBlur(contrast, (0, 0), 2.5)
+        self._detail = np.minimum(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2), 60)
+        self._edges = cv2.dilate(self._detail, np.ones((3, 3)))
+        self._chroma = lab[..., 1:] - 128.0
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self._room.plate)
+
+    def salient(self, saliency: Array, threshold: float, prompts: int) -> list[Array]:
+        """The objects under the parts of a map at `size` that pass `threshold`, strongest first."""
+        # Gaze at a face spills past its outline, onto whatever happens to be behind it.
+        spill = 2 * cv2.GaussianBlur(saliency * self._near_speaker, (0, 0), 0.035 * ROWS)
+        own = np.maximum(saliency - spill, 0)
+        # A blob's centre often lies between objects, so aim at what stands out within it.
+        appeal = own * self._contrast * ((saliency > threshold) & (own > 0.6 * threshold) & (self._contrast > 6))
+        found = []
+        for _ in range(prompts):
+            appeal *= self._open
+            if not appeal.any():
+                break
+            y, x = map(int, np.unravel_index(appeal.argmax(), appeal.shape))
+            away = np.hypot(*np.ogrid[-y : self.size[1] - y, -x : self.size[0] - x])
+            outline = self._object_at(x, y, own)
+            self._open &= away > 7
+            appeal *= np.minimum(0.4 + away / 80, 1)  # Let every blob have a turn.
+            if outline and saliency[outline.mask(self.size)].mean() > 0.45 * threshold:
+                self._open &= ~masks.widened(outline.mask(self.size), 4)
+                found.append(outline)
+        traced = (self._traced(outline) for outline in found if not self._is_support(outline, found))
+        return [mask for mask in traced if mask.any()]
+
+    def _is_support(self, outline: Outline, found: list[Outline]) -> bool:
+        """A seat or a table top has the shapes of other finds cut out of it."""
+        raw = outline.mask(self.size)
+        others = np.any([np.zeros_like(raw), *(each.mask(self.size) for each in found if each is not outline)], 0)
+        return bool((masks.hull(raw) & ~raw & others).sum() > 0.15 * raw.sum())
+
+    def pointed_at(self, x: float, y: float) -> Array:
+        """The object at a pixel of the plate."""
+        x, y = (min(int(v * new / old), new - 1) for v, new, old in zip((x, y), self.size, self._room.size, strict=True))
+        outline = self._object_at(x, y, None) or max(self._ask(x, y), key=lambda each: each.quality)
+        return self._traced(outline)
+
+    def boxed(self, box: Box) -> Array:
+        """The object that fills a box on the plate; or the box itself, if no one object does."""
+        whole = np.zeros(self._area.shape, bool)
+        x, y, width, height = box
+        whole[y : y + height, x : x + width] = True
+        outline = max(self._segmenter.within(box, self._room.size), key=lambda each: each.quality)
+        mask = self._traced(outline) & masks.widened(whole, 0.15 * max(width, height))
+        return mask if mask.sum() > 0.25 * width * height else whole & ~self._blocked
+
+    def _ask(self, x: int, y: int) -> list[Outline]:
+        return self._segmenter.at((x + 0.5) / self.size[0], (y + 0.5) / self.size[1])
+
+    def _object_at(self, x: int, y: int, saliency: Array | None) -> Outline | None:
+        """The largest reading of a point that holds up when asked for again by its box.
+
+        SAM's quality estimate means little for a point, which is ambiguous, and a lot for a box.
+        """
+        readings = [each for each in self._ask(x, y) if each.stability > 0.7 and self._is_object(each, saliency)]
+        for reading in sorted(readings, key=lambda each: -(each.logits > 0).sum())[:2]:
+            if outline := self._confirmed(reading, 0.02, (0.75, 1.35), saliency):
+                # A picture's frame or a screen's bezel is a slightly larger object around this one.
+                return self._confirmed(outline, 0.16, (1.08, 2.3), saliency) or outline
+        return None
+
+    def _confirmed(
+        self, outline: Outline, margin: float, growth: tuple[float, float], saliency: Array | None
+    ) -> Outline | None:
+        """The best answer to a box around `outline`, among those whose area changes by `growth`."""
+        mask = self._tidy(outline.mask(self.size))
+        box = masks.bounds(mask)
+        around = grow(box, round(margin * (box[2] * box[3]) ** 0.5), self.size)
+        answers = []
+        for answer in self._segmenter.within(around, self.size):
+            whole = self._tidy(answer.mask(self.size))
+            alike = (whole & mask).sum() > 0.8 * mask.sum() and growth[0] < whole.sum() / mask.sum() < growth[1]
+            sure = answer.quality > 0.8 and answer.stability > (0.9 if growth[0] > 1 else 0.82)
+            if alike and sure and self._is_object(answer, saliency):
+                answers.append((answer.quality * answer.stability * whole.sum() ** 0.5, answer))
+        return max(answers, key=lambda each: each[0])[1] if answers else None
+
+    def _is_object(self, outline: Outline, saliency: Array | None) -> bool:
+        raw = outline.mask(self.size)
+        mask = self._tidy(raw)
+        if not SMALLEST < mask.mean() < LARGEST:
+            return False
+        hull, rim = masks.hull(mask), mask & ~masks.narrowed(mask, 1.5)
+        # A chair or a headset wraps around its owner; a picture behind them only meets them at one side.
+        if (rim & self._near_speaker).sum() > 0.45 * rim.sum() or (hull & self._speaker).sum() > 0.45 * mask.sum():
+            return False
+        # An outline that crosses bare surface has cut something in two.
+        inland = rim & ~self._near_speaker
+        if not inland.any() or (self._edges[inland] > 14).mean() < 0.72:
+            return False
+        solidity = (raw & mask).sum() / (hull & ~self._speaker).sum()
+        if saliency is None:
+            return bool(solidity > 0.4)
+        if mask.mean() < 0.004:
+            return bool(solidity > 0.5)
+        # A table top or a patch of floor is plainer than what stands on it.
+        core, ring = masks.narrowed(raw, 3), masks.widened(mask, 8) & ~masks.widened(mask, 2) & ~self._speaker
+        if not core.any() or not ring.any():
+            return False
+        plain = self._detail[core].mean() < max(0.55 * self._detail[ring].mean(), 4)
+        vivid = np.linalg.norm(self._chroma[core].mean(0)) > np.linalg.norm(self._chroma[ring].mean(0)) + 15
+        watched = saliency[mask].mean() > (1.0 if mask.mean() < 0.015 else 1.3) * saliency[ring].mean()
+        if plain and not vivid:
+            return bool(solidity > 0.9 and saliency[mask].mean() > 1.5 * saliency[ring].mean())
+        return bool(solidity > (0.62 if mask.mean() < 0.012 else 0.74) and (watched or (mask.mean() < 0.015 and solidity > 0.75)))
+
+    @staticmethod
+    def _tidy(mask: Array) -> Array:
+        """Without specks, or pinholes."""
+        pieces = masks.parts(mask, 0.08 * mask.sum())
+        return masks.solid(np.any(pieces, 0)) if pieces else mask
+
+    def _traced(self, outline: Outline) -> Array:
+        kept = masks.widened(self._tidy(outline.mask(self.size)), 2)
+        mask = masks.solid(outline.mask(self._room.size) & (masks.coverage(kept, self._room.size) > 0.5))
+        return mask & self._area & ~self._blocked  # type: ignore[no-any-return]
+
+
+def grouped(objects: list[Array]) -> list[Array]:
+    """Join objects that touch, and small ones that huddle, keeping the order: half of a heap cannot be taken away cleanly."""
+    groups: list[Array] = []
+    for mask in objects:
+        width, height = size_of(mask)
+        distance = masks.distance_to(mask) / height
+        joined = [
+            index
+            for index, group in enumerate(groups)
+            if distance[group].min() < (0.025 if max(mask.mean(), group.mean()) < 0.008 else 0.008)
+        ]
+        union = np.any([mask, *(groups[index] for index in joined)], 0)
+        if not joined:
+            groups.append(mask)
+        elif union.sum() < LARGEST * width * height:
+            groups[joined[0]] = union
+            groups = [group for index, group in enumerate(groups) if index not in joined[1:]]
+    return groups

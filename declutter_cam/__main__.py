@@ -1,0 +1,3 @@
+from declutter_cam.cli import main
+
+main()

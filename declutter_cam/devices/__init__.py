@@ -1,0 +1,1 @@
+"""Cameras in, the virtual camera out, and the loop between them."""

@@ -1,0 +1,143 @@
+"""Live sources of frames: a camera that looks after itself, or a file played in real time."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Protocol
+
+from declutter_cam.arrays import Array, Size
+from declutter_cam.devices.capture import Capture, Decoder
+from declutter_cam.devices.discovery import CameraId, cameras
+from declutter_cam.errors import DeclutterError
+from declutter_cam.frame import Frame
+from declutter_cam.media.video import Clip
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 0.5
+USUAL_SIZE = (1280, 720)
+
+
+class Feed(Protocol):
+    name: str
+    size: Size
+
+    def read(self, timeout: float) -> Frame | None:
+        """The newest frame not yet returned, which the caller owns; None if none comes in time."""
+
+    def release(self) -> None:
+        """Let go of the source until the next `read`."""
+
+
+class CameraFeed:
+    """A thread drains the camera and reopens it when it fails. Only frames that are read get decoded.
+
+    A camera that cannot be opened at first raises, unless the feed is `patient`.
+    """
+
+    def __init__(self, camera: CameraId, size: Size = USUAL_SIZE, *, patient: bool = False) -> None:
+        self.name, self.size, self._camera, self._decode = camera.name, size, camera, Decoder()
+        self._arrived = threading.Condition()
+        self._newest: Array | None = None
+        self._stop, self._thread = threading.Event(), threading.Thread()
+        self._trouble = ""
+        capture = None
+        try:
+            capture = Capture(camera, size)  # On the caller's thread: macOS asks for permission only on the main one.
+            self.size = capture.size
+        except DeclutterError as error:
+            if not patient:
+                raise
+            self._report(str(error))
+        self._start(capture)
+
+    def read(self, timeout: float) -> Frame | None:
+        if self._stop.is_set():
+            self._start(None)
+        deadline = time.monotonic() + timeout
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._newest is not None, deadline - time.monotonic())
+                buffer, self._newest = self._newest, None
+            if buffer is None:
+                return None
+            if (frame := self._decode(buffer)) or time.monotonic() > deadline:
+                return frame
+
+    def release(self) -> None:
+        if not self._stop.is_set():
+            self._stop.set()
+            self._thread.join(0.5)  # A stalled read ends by itself, and its thread then closes the camera.
+
+    def _start(self, capture: Capture | None) -> None:
+        self._stop, self._newest = threading.Event(), None
+        self._thread = threading.Thread(target=self._drain, args=(capture, self._stop), daemon=True)
+        self._thread.start()
+
+    def _drain(self, capture: Capture | None, stop: threading.Event) -> None:
+        while capture or not stop.is_set():
+            try:
+                capture = capture or Capture(self._find_again(), self.size)
+                while not stop.is_set() and (buffer := capture.read()) is not None:
+                    self._report("")
+                    with self._arrived:
+                        self._newest = None if stop.is_set() else buffer
+                        self._arrived.notify()
+                if not stop.is_set():
+                    self._report(f"{self.name} stopped sending pictures.")
+            except Exception as error:  # Whatever a driver does, the call keeps its camera.
+                self._report(str(error))
+            if capture:
+                with suppress(Exception):
+                    capture.close()
+            capture = None
+            stop.wait(RETRY_SECONDS)
+
+    def _find_again(self) -> CameraId:
+        """A replugged camera can return under another index. Another camera never stands in for it."""
+        same = [camera for camera in cameras() if camera.name == self.name]
+        if not same:
+            raise DeclutterError(f"{self.name} is unplugged.")
+        return self._camera if self._camera in same else same[0]
+
+    def _report(self, trouble: str) -> None:
+        if trouble != self._trouble:
+            log.warning(f"{trouble} Waiting for it." if trouble else f"{self.name} is working.")
+            self._trouble = trouble
+
+
+class ClipFeed:
+    """Loops a clip at its own speed, dropping frames if the reader falls behind."""
+
+    def __init__(self, clip: Clip) -> None:
+        self.name, self.size = clip.name, clip.first.size
+        self._frames = clip.looped()
+        self._zero: float | None = None
+        self._next = next(self._frames)
+
+    def read(self, timeout: float) -> Frame | None:
+        if self._zero is None or time.monotonic() - self._zero - self._next[0] > 1:
+            self._zero = time.monotonic() - self._next[0]
+        wait = self._zero + self._next[0] - time.monotonic()
+        time.sleep(max(wait, 0))
+        now = max(time.monotonic() - self._zero, self._next[0])
+        while self._next[0] <= now:
+            frame, self._next = self._next[1], next(self._frames)
+        return frame
+
+    def release(self) -> None:
+        self._zero = None
+
+
+def timed(feed: Feed, patience: float = 15) -> Iterator[tuple[float, Frame]]:
+    """A feed's frames with their times, for jobs that should fail if it stops."""
+    start = None
+    try:
+        while frame := feed.read(patience):
+            start = start or time.monotonic()
+            yield max(time.monotonic() - start, 0), frame
+    finally:
+        feed.release()
+    raise DeclutterError(f"{feed.name} stopped sending pictures. Check its cable, and try again.")

@@ -1,0 +1,38 @@
+"""The user's say over single regions. Every candidate is already baked, so none of this needs torch."""
+
+from typing import Any
+
+from declutter_cam.errors import DeclutterError
+from declutter_cam.profile.model import Profile, Region
+
+
+def _region(profile: Profile, number: int) -> Region:
+    if not 1 <= number <= len(profile.regions):
+        raise DeclutterError(
+            f"There is no region {number}: the profile has {len(profile.regions)}. "
+            "`declutter-cam profiles show` lists them."
+        )
+    return profile.regions[number - 1]
+
+
+def _changed(profile: Profile, number: int, **changes: Any) -> Profile:
+    region = _region(profile, number).replace(**changes)
+    return profile.replace(regions=(*profile.regions[: number - 1], region, *profile.regions[number:]))
+
+
+def keep(profile: Profile, number: int) -> Profile:
+    return _changed(profile, number, choice=None, kept=True)
+
+
+def use(profile: Profile, number: int, operator: str) -> Profile:
+    """Force an operator, even one whose result was rejected. `auto` is the best there is."""
+    region = _region(profile, number)
+    if operator != "auto" and operator not in region.candidates:
+        raise DeclutterError(f"{operator!r} is not an operator. Give auto, {', '.join(region.candidates)}.")
+    return _changed(profile, number, choice=region.best if operator == "auto" else operator, kept=False)
+
+
+def set_strength(profile: Profile, number: int, strength: float) -> Profile:
+    if not 0 <= strength <= 1:
+        raise DeclutterError(f"A strength of {strength} is out of range. Give a number from 0 to 1.")
+    return _changed(profile, number, strength=strength)
