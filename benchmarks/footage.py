@@ -4,11 +4,15 @@ import itertools
 import os
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
+from declutter_cam.frame import Frame
 from declutter_cam.media.pictures import read_picture
+from declutter_cam.media.sampling import CLIP_SECONDS, sample
 from declutter_cam.media.video import Clip
+from declutter_cam.profile import store
 
 
 def data_folder():
@@ -47,3 +51,45 @@ def furnished_rooms():
         scale = min(1280 / room.shape[1], 1)
         room = cv2.resize(room, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         yield path.stem, seated(room, person, (0.27, 0.5, 0.73)[index % 3], 0.58)[0]
+
+
+def clip_frames(name, count, start=0):
+    """RGB frames of one of the clips, and its frame rate."""
+    clip = Clip(next((data_folder() / "clips").glob(f"{name}*")))
+    return [frame.to_rgb() for _, frame in itertools.islice(clip.once(), start, start + count)], float(clip.rate)
+
+
+def as_mjpeg(rgb):
+    """A buffer as a webcam sends it: baseline JPEG, 4:2:2."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, 85, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422]
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1]
+
+
+def calibrated(name, frames, folder=Path("results/profiles")):
+    """The profile for some frames, calibrated once and then kept in `folder`."""
+    path = folder / f"{name}.dcam"
+    if not path.exists():
+        from calibrate.room import calibrate
+
+        store.save(calibrate(frames), path)
+    return store.load(path)
+
+
+def clip_profile(name, folder=Path("results/profiles")):
+    path = next((data_folder() / "clips").glob(f"{name}*"))
+    return calibrated(path.stem, sample(Clip(path).once(), CLIP_SECONDS), folder)
+
+
+def dancer(start, count):
+    """Frames of a dancing man with a true alpha channel, as (RGB, alpha in 0..1). Only libvpx decodes it."""
+    with av.open(str(data_folder() / "people" / "alpha_dancer_360p.webm")) as container:
+        decoder = av.CodecContext.create("libvpx", "r")
+        pictures = (picture for packet in container.demux(video=0) for picture in decoder.decode(packet))
+        for picture in itertools.islice(pictures, start, start + count):
+            rgba = picture.to_ndarray(format="rgba").astype(np.float32)
+            yield rgba[..., :3], rgba[..., 3] / 255
+
+
+def room_picture(name, size=(1280, 720)):
+    path = next((data_folder() / "rooms").glob(f"{name}*"))
+    return Frame.from_rgb(read_picture(path)).fitted(size).to_rgb()

@@ -49,6 +49,10 @@ def observe(frames: Iterable[Array]) -> Profile:
     ]
     plate, counts = _median(pictures, [masks.coverage(mask, size) > 0.5 for mask in hidden])
     seen = counts >= max(1, len(pictures) // 5)
+    # Where the model mostly saw a speaker and the rest of the frames look no different, it only blinked.
+    blinked = (people.mean(0) > 0.4) & people[usual]
+    blinked &= cv2.absdiff(cv2.resize(plate, GRID, interpolation=cv2.INTER_AREA), small[usual]).max(2) < CHANGED
+    seen &= masks.coverage(masks.widened(blinked, 4) & people.any(0), size) < 0.5
     plate[~seen] = pictures[usual][~seen]
 
     weight = cv2.GaussianBlur(masks.coverage(hidden[usual], size), (0, 0), size[1] / 300)

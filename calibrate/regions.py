@@ -34,7 +34,7 @@ class ObjectFinder:
         self._contrast = cv2.GaussianBlur(contrast, (0, 0), 2.5)
         self._detail = np.minimum(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2), 60)
         self._edges = cv2.dilate(self._detail, np.ones((3, 3)))
-        self._chroma = lab[..., 1:] - 128.0
+        self._lab = lab - np.float32([0, 128, 128])
 
     @cached_property
     def _segmenter(self) -> Segmenter:
@@ -58,7 +58,7 @@ class ObjectFinder:
             self._open &= away > 7
             appeal *= np.minimum(0.4 + away / 80, 1)  # Let every blob have a turn.
             if outline and saliency[outline.mask(self.size)].mean() > 0.45 * threshold:
-                self._open &= ~masks.widened(outline.mask(self.size), 4)
+                self._open &= ~masks.widened(outline.mask(self.size), 6)
                 found.append(outline)
         traced = (self._traced(outline) for outline in found if not self._is_support(outline, found))
         return [mask for mask in traced if mask.any()]
@@ -131,18 +131,22 @@ class ObjectFinder:
         solidity = (raw & mask).sum() / (hull & ~self._speaker).sum()
         if saliency is None:
             return bool(solidity > 0.4)
-        if mask.mean() < 0.004:
+        core, ring = masks.narrowed(raw, 3), masks.widened(mask, 8) & ~masks.widened(mask, 2) & ~self._speaker
+        if not ring.any():
+            return False
+        # One colour that carries on all around is a panel of a sofa or a patch of wall.
+        alike = np.abs((self._lab - np.median(self._lab[mask], 0)) / (30, 7, 7)).max(2) < 1
+        if alike[mask].mean() > 0.65 and alike[ring].mean() > 0.2:
+            return False
+        if mask.mean() < 0.004 or not core.any():
             return bool(solidity > 0.5)
         # A table top or a patch of floor is plainer than what stands on it.
-        core, ring = masks.narrowed(raw, 3), masks.widened(mask, 8) & ~masks.widened(mask, 2) & ~self._speaker
-        if not core.any() or not ring.any():
-            return False
         plain = self._detail[core].mean() < max(0.55 * self._detail[ring].mean(), 4)
-        vivid = np.linalg.norm(self._chroma[core].mean(0)) > np.linalg.norm(self._chroma[ring].mean(0)) + 15
+        vivid = np.linalg.norm(self._lab[core].mean(0)[1:]) > np.linalg.norm(self._lab[ring].mean(0)[1:]) + 12
         watched = saliency[mask].mean() > (1.0 if mask.mean() < 0.015 else 1.3) * saliency[ring].mean()
         if plain and not vivid:
             return bool(solidity > 0.9 and saliency[mask].mean() > 1.5 * saliency[ring].mean())
-        return bool(solidity > (0.62 if mask.mean() < 0.012 else 0.74) and (watched or (mask.mean() < 0.015 and solidity > 0.75)))
+        return bool(solidity > (0.62 if mask.mean() < 0.012 else 0.74) and (watched or vivid or (mask.mean() < 0.015 and solidity > 0.75)))
 
     @staticmethod
     def _tidy(mask: Array) -> Array:

@@ -14,7 +14,7 @@ from declutter_cam.profile.model import Profile
 ROWS = 270
 """Pictures are compared at this height."""
 BLOCK = 18
-AGREEMENT = 0.55
+AGREEMENT = 0.42
 """The share of detailed blocks that must look alike for a profile to fit."""
 
 

@@ -1,8 +1,9 @@
 """Putting the speaker on top, with edges found again at full resolution.
 
-Near the matte's edge, alpha is a linear function of a pixel's colour: its place on the line from the
-nearby room's colour to the nearby speaker's. The function is fitted on the thumbnail's grid and
-interpolated, as in a guided filter. Away from the edge, rows are copied or skipped.
+Near the matte's edge, a pixel's alpha is its place on the line from the room's colour to the nearby
+speaker's, and the room's share of it is swapped for the new backdrop, which leaves no fringe. The two
+colours are estimated on the thumbnail's grid; a profile adds the room's fine detail. Away from the edge,
+rows are copied or skipped.
 """
 
 import cv2
@@ -11,51 +12,87 @@ import numpy as np
 from declutter_cam.arrays import Array
 from declutter_cam.frame import Frame
 from declutter_cam.jit import compiled
+from declutter_cam.live.matte import Matte
+from declutter_cam.live.matte_kernels import TRUSTED
 
+Planes = tuple[Array, Array, Array]
 ROOM, SPEAKER, EDGE = 0, 1, 2
+"""What a square between four cell centres holds."""
+FRONT, BACK, COVER, SOFT, DOUBT, DETAIL, TERMS = 0, 3, 6, 7, 8, 9, 10
+"""A cell's terms: the speaker's YUV, the room's YUV, the matte, the softened matte, the squared colour
+difference below which the matte is believed over the colours, and whether the plate's detail still holds."""
 
 
 @compiled
-def _fit(thumb: Array, cover: Array, soft: Array, lines: Array) -> None:
-    """For each cell, `lines` gets alpha's weights for Y, U and V, its offset, and the softened cover."""
+def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array, y: int, x: int, terms: Array) -> None:
     height, width = cover.shape
-    sums = np.empty((2, 4), np.float32)
-    for y in range(height):
-        for x in range(width):
-            share = np.float32(soft[y, x] / 255)
-            lines[y, x, 0] = lines[y, x, 1] = lines[y, x, 2] = 0
-            lines[y, x, 3] = lines[y, x, 4] = share
-            if soft[y, x] == 0 or soft[y, x] == 255:
-                continue
-            sums[:] = 0
+    for side in (FRONT, BACK):
+        total = luma = blue = red = squares = np.float32(0)
+        if side == BACK and known[y, x]:
+            total, luma, blue, red = np.float32(1), np.float32(room[0, y, x]), np.float32(room[1, y, x]), np.float32(room[2, y, x])
+            squares = luma * luma
+        else:
             for row in range(max(y - 2, 0), min(y + 3, height)):
                 for column in range(max(x - 2, 0), min(x + 3, width)):
-                    side = 1 if cover[row, column] > 127 else 0
                     # Cells on the edge itself mix both colours, and count for little.
-                    weight = np.float32(abs(soft[row, column] / 127.5 - 1) ** 3 + 0.01)
-                    for channel in range(3):
-                        sums[side, channel] += weight * thumb[channel, row, column]
-                    sums[side, 3] += weight
-            offset, spread = 0.0, 0.0
-            if sums[0, 3] > 0 and sums[1, 3] > 0:
-                for channel in range(3):
-                    room = sums[0, channel] / sums[0, 3]
-                    step = sums[1, channel] / sums[1, 3] - room
-                    lines[y, x, channel] = step
-                    offset -= step * room
-                    spread += step * step
-            # Where the two colours are alike, the matte's own value takes over.
-            doubt = 300.0
-            for channel in range(3):
-                lines[y, x, channel] /= spread + doubt
-            lines[y, x, 3] = (offset + doubt * cover[y, x] / 255) / (spread + doubt)
+                    share = np.float32(soft[row, column] if side == FRONT else 255 - soft[row, column]) / np.float32(255)
+                    weight = (share * share) * (share * share) * (share * share) + np.float32(1e-9)
+                    level = np.float32(thumb[0, row, column])
+                    total, luma, squares = total + weight, luma + weight * level, squares + weight * level * level
+                    blue, red = blue + weight * thumb[1, row, column], red + weight * thumb[2, row, column]
+        terms[side], terms[side + 1], terms[side + 2] = luma / total, blue / total, red / total
+        spread = max(squares / total - terms[side] * terms[side], np.float32(0))
+        terms[DOUBT] = 120 + spread if side == FRONT else terms[DOUBT] + 4 * spread
+    terms[COVER], terms[SOFT] = cover[y, x] / 255, soft[y, x] / 255
+    terms[DETAIL] = known[y, x] == TRUSTED
 
 
 @compiled
-def _paste(
-    source: tuple[Array, Array, Array], target: tuple[Array, Array, Array], soft: Array, lines: Array, wanted: Array
-) -> None:
+def _blend(source: Planes, target: Planes, detail: Array, ends: Array, across: float, row: int, first: int, last: int, origin: int) -> None:
+    """A run of 2×2 blocks on the edge, with terms that change linearly from `ends[0]` to `ends[1]`."""
+    zero, one, half = np.float32(0), np.float32(1), np.float32(0.5)
+    luma, new_luma = source[0], target[0]
+    for column in range(first, last):
+        t = np.float32((column + 0.5) * across + 0.5 - origin)
+        s = one - t
+        front_y, back_y = s * ends[0, 0] + t * ends[1, 0], s * ends[0, 3] + t * ends[1, 3]
+        back_u, back_v = s * ends[0, 4] + t * ends[1, 4], s * ends[0, 5] + t * ends[1, 5]
+        step_u, step_v = s * ends[0, 1] + t * ends[1, 1] - back_u, s * ends[0, 2] + t * ends[1, 2] - back_v
+        u, v = np.float32(source[1][row, column]), np.float32(source[2][row, column])
+        doubt = s * ends[0, DOUBT] + t * ends[1, DOUBT]
+        along = np.float32(2) * ((u - back_u) * step_u + (v - back_v) * step_v) + doubt * (s * ends[0, COVER] + t * ends[1, COVER])
+        length = np.float32(2) * (step_u * step_u + step_v * step_v) + doubt
+        # The matte bounds the colours' verdict, so that alpha meets 0 and 1 smoothly at the band's two sides.
+        bound = np.float32(4) * (s * ends[0, SOFT] + t * ends[1, SOFT])
+        least, most = max(bound - np.float32(3), zero), min(bound, one)
+        detailed = s * ends[0, DETAIL] + t * ends[1, DETAIL]
+        total = count = zero
+        for y in range(2 * row, min(2 * row + 2, luma.shape[0])):
+            for x in range(2 * column, min(2 * column + 2, luma.shape[1])):
+                level, under = np.float32(luma[y, x]), np.float32(new_luma[y, x])
+                behind = back_y + detailed * (np.float32(detail[y, x]) - np.float32(128))
+                step = front_y - behind
+                alpha = (along + (level - behind) * step) / (length + step * step)
+                alpha = min(max((alpha - half) * np.float32(1.15) + half, least), most)
+                new_luma[y, x] = min(max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255))
+                total, count = total + alpha, count + one
+        alpha = total / count
+        for plane, level, step in ((target[1], u, step_u), (target[2], v, step_v)):
+            under = np.float32(plane[row, column])
+            plane[row, column] = min(max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255))
+
+
+@compiled
+def _copy(source: Array, target: Array, row: int, first: int, last: int) -> None:
+    pixels, copy = source[row, first:last], target[row, first:last]
+    for index in range(len(pixels)):
+        copy[index] = pixels[index]
+
+
+@compiled
+def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Array, Array, Array, Array], wanted: Array) -> None:
     """Walk the squares between cell centres, in blocks of 2×2 pixels that share their chroma."""
+    thumb, room, known, cover, soft = cells
     rows, columns = soft.shape
     height, width = source[0].shape
     blocks_down, blocks_across = source[1].shape
@@ -64,75 +101,51 @@ def _paste(
     for column in range(columns + 1):
         starts[column] = min(max(int(np.ceil((column - 0.5) / across - 0.5)), 0), blocks_across)
     starts[columns + 1] = blocks_across
-    kinds = np.empty(columns + 2, np.uint8)
-    ends = np.empty((2, 5), np.float32)
-    last_top = -2
-    for block_y in range(blocks_down):
-        place = (block_y + 0.5) * down - 0.5
+    runs, count = np.empty((columns + 1, 3), np.int64), 0
+    terms, estimated = np.empty((2, columns, TERMS), np.float32), np.full((2, columns), -1)
+    ends, current = np.empty((2, TERMS), np.float32), -2
+    for block in range(blocks_down):
+        place = (block + 0.5) * down - 0.5
         whole = int(np.floor(place))
         top, bottom = min(max(whole, 0), rows - 1), min(whole + 1, rows - 1)
-        if whole != last_top:
-            last_top = whole
+        if whole != current:
+            current, count = whole, 0
             for square in range(columns + 1):
                 left, right = max(square - 1, 0), min(square, columns - 1)
                 total = np.int32(soft[top, left]) + soft[top, right] + soft[bottom, left] + soft[bottom, right]
-                kinds[square] = ROOM if total == 0 or not wanted[top, left] else SPEAKER if total == 1020 else EDGE
-            kinds[columns + 1] = ROOM
+                if total == 0 or not wanted[top, left]:
+                    continue
+                kind = SPEAKER if total == 1020 else EDGE
+                if kind == SPEAKER and count and runs[count - 1, 0] == SPEAKER and runs[count - 1, 2] == square:
+                    runs[count - 1, 2] += 1
+                    continue
+                runs[count, 0], runs[count, 1], runs[count, 2] = kind, square, square + 1
+                count += 1
+                for y, x in ((top, left), (top, right), (bottom, left), (bottom, right)):
+                    if kind == EDGE and estimated[y % 2, x] != y:
+                        estimated[y % 2, x] = y
+                        _estimate(thumb, room, known, cover, soft, y, x, terms[y % 2, x])
         lower = np.float32(place - whole)
-        y0, y1 = 2 * block_y, min(2 * block_y + 1, height - 1)
-        square = 0
-        while square <= columns:
-            first = square
-            square += 1
-            if kinds[first] == SPEAKER:
-                while kinds[square] == SPEAKER:
-                    square += 1
-                for plane, row, scale in ((0, y0, 2), (0, y1, 2), (1, block_y, 1), (2, block_y, 1)):
-                    pixels = source[plane][row, scale * starts[first] : scale * starts[square]]
-                    copy = target[plane][row, scale * starts[first] : scale * starts[square]]
-                    for index in range(len(pixels)):
-                        copy[index] = pixels[index]
-            elif kinds[first] == EDGE:
-                for end in range(2):
-                    column = min(max(first - 1 + end, 0), columns - 1)
-                    for term in range(5):
-                        upper = lines[top, column, term]
-                        ends[end, term] = upper + lower * (lines[bottom, column, term] - upper)
-                for block_x in range(starts[first], starts[square]):
-                    along = np.float32((block_x + 0.5) * across + 0.5 - first)
-                    _blend(source, target, ends, along, block_y, block_x)
+        for run in range(count):
+            square, first, last = runs[run, 1], starts[runs[run, 1]], starts[runs[run, 2]]
+            if runs[run, 0] == SPEAKER:
+                _copy(source[0], target[0], 2 * block, 2 * first, 2 * last)
+                _copy(source[0], target[0], min(2 * block + 1, height - 1), 2 * first, 2 * last)
+                _copy(source[1], target[1], block, first, last)
+                _copy(source[2], target[2], block, first, last)
+                continue
+            for end in range(2):
+                column = min(max(square - 1 + end, 0), columns - 1)
+                for term in range(TERMS):
+                    upper = terms[top % 2, column, term]
+                    ends[end, term] = upper + lower * (terms[bottom % 2, column, term] - upper)
+            _blend(source, target, detail, ends, across, block, first, last, square)
 
 
-@compiled
-def _blend(
-    source: tuple[Array, Array, Array], target: tuple[Array, Array, Array], ends: Array, along: float, row: int, column: int
-) -> None:
-    """One 2×2 block on the edge."""
-    one, half = np.float32(1), np.float32(0.5)
-    back = one - along
-    u, v = np.float32(source[1][row, column]), np.float32(source[2][row, column])
-    slope = back * ends[0, 0] + along * ends[1, 0]
-    base = back * (ends[0, 1] * u + ends[0, 2] * v + ends[0, 3]) + along * (ends[1, 1] * u + ends[1, 2] * v + ends[1, 3])
-    # The matte bounds the colour's verdict, so that alpha meets 0 and 1 smoothly at the band's two sides.
-    bound = np.float32(4) * (back * ends[0, 4] + along * ends[1, 4])
-    least, most = max(bound - np.float32(3), np.float32(0)), min(bound, one)
-    total, count = np.float32(0), np.float32(0)
-    for y in range(2 * row, min(2 * row + 2, source[0].shape[0])):
-        for x in range(2 * column, min(2 * column + 2, source[0].shape[1])):
-            luma, under = np.float32(source[0][y, x]), np.float32(target[0][y, x])
-            alpha = min(max((base + slope * luma - half) * np.float32(1.7) + half, least), most)
-            target[0][y, x] = np.uint8(under + alpha * (luma - under) + half)
-            total += alpha
-            count += one
-    alpha = total / count
-    under_u, under_v = np.float32(target[1][row, column]), np.float32(target[2][row, column])
-    target[1][row, column] = np.uint8(under_u + alpha * (u - under_u) + half)
-    target[2][row, column] = np.uint8(under_v + alpha * (v - under_v) + half)
+def paste_speaker(frame: Frame, room: Frame, thumb: Array, matte: Matte, detail: Array, wanted: Array) -> None:
+    """Draw the speaker of `frame` over `room`, in place, within the cells that are `wanted`.
 
-
-def paste_speaker(frame: Frame, room: Frame, thumb: Array, cover: Array, wanted: Array) -> None:
-    """Draw the speaker of `frame` over `room`, in place, within the cells that are `wanted`."""
-    soft = cv2.blur(cover, (3, 3))
-    lines = np.empty((*cover.shape, 5), np.float32)
-    _fit(thumb, cover, soft, lines)
-    _paste(frame.planes, room.planes, soft, lines, wanted)
+    `detail` is the real room's luma at the frame's size, less what the thumbnail holds of it, plus 128.
+    """
+    cells = (thumb, matte.room, matte.known, matte.cover, cv2.blur(matte.cover, (3, 3)))
+    _paste(frame.planes, room.planes, detail, cells, wanted)

@@ -83,6 +83,7 @@ class Filter:
         self.matte = Matte()
         self._tracker = Tracker(self._profiles, self.matte)
         self._grain = Grain(size)
+        self._no_detail = np.full(size[::-1], 128, np.uint8)
         self._size = size
         self._backdrop: Backdrop | None = None
         self._arrange(None)
@@ -125,7 +126,7 @@ class Filter:
         else:
             self._grain.measure(frame.y, matte.clear)
             room = sharp()
-        paste_speaker(frame, room, thumb, matte.cover, self._wanted)
+        paste_speaker(frame, room, thumb, matte, placement.detail if placement else self._no_detail, self._wanted)
         self._report("matched" if placement else "unmatched")
         return room
 

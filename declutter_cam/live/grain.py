@@ -24,14 +24,14 @@ class Grain:
         """The camera's noise, as a standard deviation of luma."""
 
     def measure(self, luma: Array, clear: Array) -> None:
-        """Compare a few pixels of the room with the same pixels one frame ago."""
-        sample = luma[self._pixels].astype(np.float32)
-        if self._last is not None:
-            steps = np.abs(sample - self._last)[clear[self._cells] > 0]
-            if len(steps) > 50:
-                # The mean of the smaller 80% of such steps is 0.79 deviations, whatever moves in the rest.
-                steps.sort()
-                self.level += 0.2 * (min(float(steps[: len(steps) * 4 // 5].mean()) / 0.79, 8) - self.level)
+        """Noise shows both from frame to frame and from pixel to pixel; flicker and texture in only one."""
+        rows, columns = self._pixels
+        sample, room = luma[rows, columns].astype(np.float32), clear[self._cells] > 0
+        if self._last is not None and room.sum() > 50:
+            steps = np.sort(np.abs(sample - (self._last, luma[rows, columns - 2]))[:, room])
+            # The mean of the smaller 80% of such steps is 0.79 deviations, whatever moves in the rest.
+            level = steps[:, : steps.shape[1] * 4 // 5].mean(1).min() / 0.79
+            self.level += 0.08 * (min(float(level), 8) - self.level)
         self._last = sample
 
     def added_to(self, luma: Array) -> Array:

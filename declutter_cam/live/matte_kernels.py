@@ -5,8 +5,10 @@ import numpy as np
 from declutter_cam.arrays import Array
 from declutter_cam.jit import compiled
 
-UNKNOWN, SAME, SHADED, DIFFERENT = 0, 1, 2, 3
-"""How a cell compares with the remembered room."""
+UNKNOWN, CONFIRMED, SAME, SHADED, DIFFERENT = range(5)
+"""How a cell compares with the remembered room. A confirmed match is too good to be a coincidence."""
+GLIMPSED, TRUSTED = 127, 255
+"""How well a cell of the room is known: only from this stream, or from a calibrated plate."""
 AREA, CONTACT, BORDER, OUTLINED, MOVING, HELD, STRAY, HIDDEN = range(8)
 """The columns of `survey`'s table."""
 
@@ -31,17 +33,19 @@ def compare(live: Array, room: Array, known: Array, verdict: Array) -> None:
                 verdict[y, x] = UNKNOWN
                 continue
             gap = distance(live, y, x, room, y, x)
-            if gap < 14:
-                verdict[y, x] = SAME
+            level = room[0, y, x]
+            if gap < 7 and 30 < level < 233:
+                verdict[y, x] = CONFIRMED
                 continue
             left, right = max(x - 1, 0), min(x + 1, width - 1)
             slack = (distance(room, above, x, room, below, x) + distance(room, y, left, room, y, right)) // 6
-            ratio = (live[0, y, x] - 8.0) / max(room[0, y, x] - 8.0, 1.0)
+            if gap < 14 + slack:
+                verdict[y, x] = CONFIRMED if slack > 2 and gap < 5 + slack else SAME
+                continue
+            ratio = (live[0, y, x] - 8.0) / max(level - 8.0, 1.0)
             tint = abs(live[1, y, x] - 128.0 - ratio * (room[1, y, x] - 128.0))
             tint += abs(live[2, y, x] - 128.0 - ratio * (room[2, y, x] - 128.0))
-            if gap < 14 + slack:
-                verdict[y, x] = SAME
-            elif gap < 26 + slack or (0.65 < ratio < 1.25 and tint < 9 + slack / 2):
+            if gap < 26 + slack or (0.65 < ratio < 1.25 and tint < 9 + slack / 2):
                 verdict[y, x] = SHADED
             else:
                 verdict[y, x] = DIFFERENT
@@ -99,6 +103,6 @@ def settle(live: Array, room: Array, known: Array, prior: Array, inner: Array, o
                     elif not outer[row, column]:
                         to_room = min(to_room, distance(live, y, x, live, row, column))
             if known[y, x]:
-                to_room = min(to_room + 6, distance(live, y, x, room, y, x))
+                to_room = min(to_room + (24 if known[y, x] == TRUSTED else 6), distance(live, y, x, room, y, x))
             vote = 0.9 * (to_room - to_person) / (to_room + to_person + 14.0) + 0.75 * (prior[y, x] / 255 - 0.5)
             cover[y, x] = min(max(0.5 + 2.0 * vote, 0.0), 1.0) * 255

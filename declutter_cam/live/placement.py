@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array, Size
-from declutter_cam.frame import Frame
+from declutter_cam.frame import RGB_TO_YUV, Frame, resize
 from declutter_cam.live import light
 from declutter_cam.live.alignment import edited_area, scaling
 from declutter_cam.live.edits import LiveEdit, warped
@@ -29,6 +29,10 @@ class Placement:
         for edit in self._edits:
             x, y, width, height = (np.array(edit.box).reshape(2, 2) * GRID / size).astype(int).ravel()
             self.painted[max(y - 2, 0) : y + height + 3, max(x - 2, 0) : x + width + 3] = 255
+        luma = warped(cv2.transform(profile.plate, RGB_TO_YUV[:1]), matrix, size, cv2.BORDER_REPLICATE)
+        self.detail = cv2.addWeighted(luma, 1, cv2.resize(resize(luma, GRID), size), -1, 128)
+        """What the grid cannot hold of the plate's luma, around 128, at the frame's size."""
+        self.detail[cv2.resize(self.seen, size, interpolation=cv2.INTER_NEAREST) == 0] = 128
         self._coarse_plate = light.coarse(self._plate)
         self._gain: Array = np.ones((*light.FIELD[::-1], 3), np.float32)
 

@@ -44,12 +44,14 @@ class Tracker:
                 self.placement.relight(thumb, (matte.chance < 40) * np.uint8(255))
                 self._lit_at = seconds
                 matte.remember(self.placement.room(), self.placement.seen)
+                matte.look(thumb, seconds)
             matte.hidden = self.placement.hidden if self.placement else np.zeros_like(matte.hidden)
         matte.resolve(thumb, seconds)
         if disturbed:
             self._tripwire = Tripwire(thumb[0], matte.clear)
         if self.placement and not 0 <= seconds - self._lit_at < RELIGHT_SECONDS:
             self.placement.relight(thumb, matte.clear)
+            matte.refresh(self.placement.room(), self.placement.seen)
             self._lit_at = seconds
 
     def _locate(self, frame: Frame, seconds: float) -> None:
