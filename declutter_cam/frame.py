@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array, Box, Size, size_of
+from declutter_cam.jit import compiled
 
 PixelFormat = Literal["I420", "NV12", "UYVY"]
 
 RGB_TO_YUV = np.array(
     [[0.256788, 0.504129, 0.097906, 16], [-0.148223, -0.290993, 0.439216, 128], [0.439216, -0.367788, -0.071427, 128]]
 )  # fmt: skip
+FULL_TO_LIMITED = ((220, 16 * 256), (225, 128 * 31), (225, 128 * 31))
 YUV_TO_RGB = np.linalg.inv(np.vstack([RGB_TO_YUV, [0, 0, 0, 1]]))[:3]
 
 
@@ -20,6 +22,20 @@ def resize(image: Array, size: Size, out: Array | None = None) -> Array:
     while image.shape[1] >= 3 * size[0] and image.shape[0] >= 2 * size[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, size, dst=out, interpolation=cv2.INTER_LINEAR)
+
+
+@compiled
+def _squeeze(source: Array, target: Array, scale: np.uint16, offset: np.uint16) -> None:
+    """Levels times `scale` plus `offset`, both in 256ths, averaging pairs of rows if `source` is twice as tall.
+
+    Keeping every step in 16 bits lets the loop do 16 pixels at a time.
+    """
+    step, one, eight = len(source) // len(target), np.uint16(1), np.uint16(8)
+    for row in range(len(target)):
+        upper, lower, line = source[step * row], source[step * row + step - 1], target[row]
+        for column in range(len(line)):
+            level = np.uint8((np.uint16(upper[column]) + np.uint16(lower[column]) + one) >> one)
+            line[column] = np.uint16(level * scale + offset) >> eight
 
 
 class Frame:
@@ -41,18 +57,13 @@ class Frame:
     def from_planes(cls, y: Array, u: Array, v: Array, *, full_range: bool = False) -> Self:
         """Copy planes with any chroma subsampling. JPEG, and so MJPEG, is `full_range`."""
         frame = cls(size_of(y))
-        levels = ((219 / 255, 16), (224 / 255, 128 * 31 / 255), (224 / 255, 128 * 31 / 255))
-        for source, target, (scale, offset) in zip((y, u, v), frame.planes, levels, strict=True):
-            if source.shape == (2 * target.shape[0], target.shape[1]):
-                weight, offset = (scale / 2, offset) if full_range else (0.5, 0)
-                cv2.addWeighted(source[::2], weight, source[1::2], weight, offset, target)
-                continue
-            if source.shape != target.shape:
+        for source, target, levels in zip((y, u, v), frame.planes, FULL_TO_LIMITED, strict=True):
+            if source.shape not in (target.shape, (2 * len(target), target.shape[1])):
                 source = resize(source, size_of(target))
-            if full_range:
-                cv2.convertScaleAbs(source, target, scale, offset)
-            else:
-                target[:] = source
+            source = np.ascontiguousarray(source).view()
+            source.flags.writeable = False  # One compiled version then serves every caller.
+            scale, offset = levels if full_range else (256, 0)
+            _squeeze(source, target, np.uint16(scale), np.uint16(offset + 128))
         return frame
 
     @classmethod

@@ -10,4 +10,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, forceinline=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For a helper of a compiled loop that allocates nothing: it skips the counting of array references."""
+    return cast(Function, numba.njit(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)(function))

@@ -9,12 +9,12 @@ import numpy as np
 
 from calibrate import masks
 from declutter_cam.arrays import Array, size_of, window
-from declutter_cam.jit import compiled
+from declutter_cam.jit import compiled, inlined
 
 RADIUS = 3
 
 
-@compiled
+@inlined
 def _cost(image: Array, usable: Array, y: int, x: int, dy: int, dx: int, limit: float) -> float:
     """The squared difference of two patches, forgiving most of a difference in their mean: light is
     corrected afterwards. Near sources are slightly preferred."""

@@ -1,6 +1,7 @@
 """One open camera, and turning its buffers into frames."""
 
 import os
+import platform
 import sys
 
 import av
@@ -23,6 +24,8 @@ class Decoder:
     def __init__(self) -> None:
         self._jpeg = av.CodecContext.create("mjpeg", "r")
         self._jpeg.thread_count = 1
+        if platform.machine() in ("x86_64", "AMD64"):
+            self._jpeg.options = {"idct": "xvid"}  # A fifth faster there, and within a level of the default.
 
     def __call__(self, buffer: Array) -> Frame | None:
         """None for a corrupt buffer, which USB cameras send now and then."""

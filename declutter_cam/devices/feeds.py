@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
-from declutter_cam.arrays import Array, Size
+from declutter_cam.arrays import Size
 from declutter_cam.devices.capture import Capture, Decoder
 from declutter_cam.devices.discovery import CameraId, cameras
 from declutter_cam.errors import DeclutterError
@@ -32,15 +32,15 @@ class Feed(Protocol):
 
 
 class CameraFeed:
-    """A thread drains the camera and reopens it when it fails. Only frames that are read get decoded.
+    """A thread drains and decodes the camera, keeps its newest frame, and reopens it when it fails.
 
     A camera that cannot be opened at first raises, unless the feed is `patient`.
     """
 
     def __init__(self, camera: CameraId, size: Size = USUAL_SIZE, *, patient: bool = False) -> None:
-        self.name, self.size, self._camera, self._decode = camera.name, size, camera, Decoder()
+        self.name, self.size, self._camera = camera.name, size, camera
         self._arrived = threading.Condition()
-        self._newest: Array | None = None
+        self._newest: Frame | None = None
         self._stop, self._thread = threading.Event(), threading.Thread()
         self._trouble = ""
         capture = None
@@ -56,15 +56,10 @@ class CameraFeed:
     def read(self, timeout: float) -> Frame | None:
         if self._stop.is_set():
             self._start(None)
-        deadline = time.monotonic() + timeout
-        while True:
-            with self._arrived:
-                self._arrived.wait_for(lambda: self._newest is not None, deadline - time.monotonic())
-                buffer, self._newest = self._newest, None
-            if buffer is None:
-                return None
-            if (frame := self._decode(buffer)) or time.monotonic() > deadline:
-                return frame
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._newest is not None, timeout)
+            frame, self._newest = self._newest, None
+        return frame
 
     def release(self) -> None:
         if not self._stop.is_set():
@@ -77,14 +72,16 @@ class CameraFeed:
         self._thread.start()
 
     def _drain(self, capture: Capture | None, stop: threading.Event) -> None:
+        decode = Decoder()
         while capture or not stop.is_set():
             try:
                 capture = capture or Capture(self._find_again(), self.size)
                 while not stop.is_set() and (buffer := capture.read()) is not None:
                     self._report("")
-                    with self._arrived:
-                        self._newest = None if stop.is_set() else buffer
-                        self._arrived.notify()
+                    if (frame := decode(buffer)) and not stop.is_set():
+                        with self._arrived:
+                            self._newest = frame
+                            self._arrived.notify()
                 if not stop.is_set():
                     self._report(f"{self.name} stopped sending pictures.")
             except Exception as error:  # Whatever a driver does, the call keeps its camera.

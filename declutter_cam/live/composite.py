@@ -11,19 +11,19 @@ import numpy as np
 
 from declutter_cam.arrays import Array
 from declutter_cam.frame import Frame
-from declutter_cam.jit import compiled
+from declutter_cam.jit import compiled, inlined
 from declutter_cam.live.matte import Matte
 from declutter_cam.live.matte_kernels import TRUSTED
 
 Planes = tuple[Array, Array, Array]
 ROOM, SPEAKER, EDGE = 0, 1, 2
 """What a square between four cell centres holds."""
-FRONT, BACK, COVER, SOFT, DOUBT, DETAIL, TERMS = 0, 3, 6, 7, 8, 9, 10
-"""A cell's terms: the speaker's YUV, the room's YUV, the matte, the softened matte, the squared colour
+FRONT, BACK, COVER, DOUBT, DETAIL, TERMS = 0, 3, 6, 7, 8, 9
+"""A cell's terms: the speaker's YUV, the room's YUV, the matte, the squared colour
 difference below which the matte is believed over the colours, and whether the plate's detail still holds."""
 
 
-@compiled
+@inlined
 def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array, y: int, x: int, terms: Array) -> None:
     height, width = cover.shape
     for side in (FRONT, BACK):
@@ -32,8 +32,8 @@ def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array
             total, luma, blue, red = np.float32(1), np.float32(room[0, y, x]), np.float32(room[1, y, x]), np.float32(room[2, y, x])
             squares = luma * luma
         else:
-            for row in range(max(y - 2, 0), min(y + 3, height)):
-                for column in range(max(x - 2, 0), min(x + 3, width)):
+            for row in range(np.uint64(max(y - 2, 0)), np.uint64(min(y + 3, height))):
+                for column in range(np.uint64(max(x - 2, 0)), np.uint64(min(x + 3, width))):
                     # Cells on the edge itself mix both colours, and count for little.
                     share = np.float32(soft[row, column] if side == FRONT else 255 - soft[row, column]) / np.float32(255)
                     weight = (share * share) * (share * share) * (share * share) + np.float32(1e-9)
@@ -43,32 +43,32 @@ def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array
         terms[side], terms[side + 1], terms[side + 2] = luma / total, blue / total, red / total
         spread = max(squares / total - terms[side] * terms[side], np.float32(0))
         terms[DOUBT] = 120 + spread if side == FRONT else terms[DOUBT] + 4 * spread
-    terms[COVER], terms[SOFT] = cover[y, x] / 255, soft[y, x] / 255
+    terms[COVER] = cover[y, x] / 255
     terms[DETAIL] = known[y, x] == TRUSTED
 
 
-@compiled
+@inlined
 def _blend(source: Planes, target: Planes, detail: Array, ends: Array, across: float, row: int, first: int, last: int, origin: int) -> None:
     """A run of 2×2 blocks on the edge, with terms that change linearly from `ends[0]` to `ends[1]`."""
     zero, one, half = np.float32(0), np.float32(1), np.float32(0.5)
     luma, new_luma = source[0], target[0]
-    for column in range(first, last):
+    for column in range(np.uint64(first), np.uint64(last)):
         t = np.float32((column + 0.5) * across + 0.5 - origin)
         s = one - t
         front_y, back_y = s * ends[0, 0] + t * ends[1, 0], s * ends[0, 3] + t * ends[1, 3]
         back_u, back_v = s * ends[0, 4] + t * ends[1, 4], s * ends[0, 5] + t * ends[1, 5]
         step_u, step_v = s * ends[0, 1] + t * ends[1, 1] - back_u, s * ends[0, 2] + t * ends[1, 2] - back_v
         u, v = np.float32(source[1][row, column]), np.float32(source[2][row, column])
-        doubt = s * ends[0, DOUBT] + t * ends[1, DOUBT]
-        along = np.float32(2) * ((u - back_u) * step_u + (v - back_v) * step_v) + doubt * (s * ends[0, COVER] + t * ends[1, COVER])
+        cover, doubt = s * ends[0, COVER] + t * ends[1, COVER], s * ends[0, DOUBT] + t * ends[1, DOUBT]
+        along = np.float32(2) * ((u - back_u) * step_u + (v - back_v) * step_v) + doubt * cover
         length = np.float32(2) * (step_u * step_u + step_v * step_v) + doubt
         # The matte bounds the colours' verdict, so that alpha meets 0 and 1 smoothly at the band's two sides.
-        bound = np.float32(4) * (s * ends[0, SOFT] + t * ends[1, SOFT])
+        bound = np.float32(4) * cover
         least, most = max(bound - np.float32(3), zero), min(bound, one)
         detailed = s * ends[0, DETAIL] + t * ends[1, DETAIL]
         total = count = zero
-        for y in range(2 * row, min(2 * row + 2, luma.shape[0])):
-            for x in range(2 * column, min(2 * column + 2, luma.shape[1])):
+        for y in range(np.uint64(2 * row), np.uint64(min(2 * row + 2, luma.shape[0]))):
+            for x in range(column + column, np.uint64(min(2 * column + 2, luma.shape[1]))):
                 level, under = np.float32(luma[y, x]), np.float32(new_luma[y, x])
                 behind = back_y + detailed * (np.float32(detail[y, x]) - np.float32(128))
                 step = front_y - behind
@@ -82,7 +82,7 @@ def _blend(source: Planes, target: Planes, detail: Array, ends: Array, across: f
             plane[row, column] = min(max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255))
 
 
-@compiled
+@inlined
 def _copy(source: Array, target: Array, row: int, first: int, last: int) -> None:
     pixels, copy = source[row, first:last], target[row, first:last]
     for index in range(len(pixels)):
@@ -90,7 +90,7 @@ def _copy(source: Array, target: Array, row: int, first: int, last: int) -> None
 
 
 @compiled
-def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Array, Array, Array, Array], wanted: Array) -> None:
+def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Array, Array, Array, Array], wanted: Array, span: tuple[int, int]) -> None:
     """Walk the squares between cell centres, in blocks of 2×2 pixels that share their chroma."""
     thumb, room, known, cover, soft = cells
     rows, columns = soft.shape
@@ -110,9 +110,9 @@ def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Ar
         top, bottom = min(max(whole, 0), rows - 1), min(whole + 1, rows - 1)
         if whole != current:
             current, count = whole, 0
-            for square in range(columns + 1):
+            for square in range(span[0], span[1]):
                 left, right = max(square - 1, 0), min(square, columns - 1)
-                total = np.int32(soft[top, left]) + soft[top, right] + soft[bottom, left] + soft[bottom, right]
+                total = np.int32(cover[top, left]) + cover[top, right] + cover[bottom, left] + cover[bottom, right]
                 if total == 0 or not wanted[top, left]:
                     continue
                 kind = SPEAKER if total == 1020 else EDGE
@@ -148,4 +148,5 @@ def paste_speaker(frame: Frame, room: Frame, thumb: Array, matte: Matte, detail:
     `detail` is the real room's luma at the frame's size, less what the thumbnail holds of it, plus 128.
     """
     cells = (thumb, matte.room, matte.known, matte.cover, cv2.blur(matte.cover, (3, 3)))
-    _paste(frame.planes, room.planes, detail, cells, wanted)
+    left, _, width, _ = cv2.boundingRect(matte.cover & wanted)
+    _paste(frame.planes, room.planes, detail, cells, wanted, (max(left - 1, 0), min(left + width + 2, wanted.shape[1] + 1)))

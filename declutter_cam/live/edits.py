@@ -13,6 +13,8 @@ from declutter_cam.profile.model import TABLE_SIDE, Baked, Region
 
 RELIGHT = 0.008
 """The change in gain, about one level, at which an edit is lit again."""
+BLACK = np.float32(11)
+"""The luma that light multiplies from: a little under black, like `light.FLOOR`."""
 
 
 def shift(x: float, y: float) -> Array:
@@ -55,8 +57,10 @@ class LiveEdit:
         self._weights = [(each, 1 - each) for each in (weight, halved, halved)]
         from_crop = into_box @ matrix @ shift(x, y)
         if baked.form != "table":
-            self._pixels = warped(baked.values, from_crop, shape, cv2.BORDER_REPLICATE)
-        self._from_field = into_box @ scaling(light.FIELD, size)
+            pixels = warped(baked.values, from_crop, shape, cv2.BORDER_REPLICATE)
+            self._halved = cv2.resize(pixels, size_of(halved), interpolation=cv2.INTER_AREA)
+            self._luma, self._halved_luma = (cv2.transform(each, RGB_TO_YUV[:1]) - BLACK for each in (pixels, self._halved))
+        self._from_field = (scaling(shape, size_of(halved)) @ into_box @ scaling(light.FIELD, size))[:2]
         self._from_crop = np.linalg.inv(into_box) @ from_crop
         self._region, self._size, self._plate = region, size, plate[window(region.box)]
         self._gain: Array | None = None
@@ -77,8 +81,11 @@ class LiveEdit:
             change = cv2.transform((look_up(self._baked.values.astype(np.float32), rgb) - rgb) * mean, RGB_TO_YUV[:, :3])
             self._change = change.reshape(TABLE_SIDE, TABLE_SIDE, TABLE_SIDE, 3)
         else:
-            spread = cv2.warpAffine(field, self._from_field[:2], self.box[2:], borderMode=cv2.BORDER_REPLICATE)
-            self._patch = Frame.from_rgb(light.lit(self._pixels, spread))
+            # Colours are lit at chroma's size; luma is then scaled by as much as it changed there.
+            spread = cv2.warpAffine(field, self._from_field, size_of(self._halved), borderMode=cv2.BORDER_REPLICATE)
+            luma, blue, red = cv2.split(cv2.transform(light.lit(self._halved, spread), RGB_TO_YUV))
+            ratio = cv2.resize((luma - BLACK) / self._halved_luma, self.box[2:])
+            self._patch = (cv2.convertScaleAbs(self._luma * ratio, beta=BLACK), blue, red)
 
     @property
     def _is_table(self) -> bool:
@@ -109,6 +116,6 @@ class LiveEdit:
             for plane, change, (weight, _) in zip(planes, changes, self._weights, strict=True):
                 cv2.add(plane, cv2.resize(change, size_of(plane)) * weight, plane, dtype=cv2.CV_8U)
         else:
-            patch = (grain.added_to(self._patch.y), self._patch.u, self._patch.v)
+            patch = (grain.added_to(self._patch[0]), *self._patch[1:])
             for plane, pixels, weights in zip(planes, patch, self._weights, strict=True):
                 cv2.blendLinear(pixels, plane, *weights, plane)

@@ -122,7 +122,7 @@ class Filter:
         if self._backdrop:
             room = self._backdrop(seconds)
         elif self._blurred:
-            room = self._blurred(sharp, thumb, matte.clear, seconds)
+            room = self._blurred(sharp, thumb, matte, seconds)
         else:
             self._grain.measure(frame.y, matte.clear)
             room = sharp()

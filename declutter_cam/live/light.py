@@ -22,9 +22,9 @@ def gain_field(live: Array, plate: Array, usable: Array) -> Array | None:
     if np.count_nonzero(usable) < 12:
         return None
     ratio = np.log((live + np.float32(FLOOR)) / (plate + np.float32(FLOOR)))
-    overall = np.median(ratio[usable], 0)
+    overall = np.tile(np.median(ratio[usable][::3], 0), (*usable.shape, 1))
     # Light varies smoothly. A cell that stands out from its neighbours shows an object that has changed.
-    ratio[~usable] = overall
+    ratio[~usable] = overall[0, 0]
     nearby = _spread(cv2.medianBlur(ratio, 5), usable.astype(np.float32), overall, (4.0,))
     red, green, blue = cv2.split(cv2.absdiff(ratio, nearby))
     weight = usable * np.exp(-np.square(cv2.max(cv2.max(red, green), blue) / 0.12))
@@ -34,13 +34,14 @@ def gain_field(live: Array, plate: Array, usable: Array) -> Array | None:
 
 def _spread(values: Array, weight: Array, fallback: Array, widths: tuple[float, ...]) -> Array:
     """Weighted averages, from wide to narrow, each standing in where the next has no evidence."""
-    layers = cv2.merge([*(channel * weight for channel in cv2.split(values)), weight])
+    weights = cv2.merge([weight] * 3)
     for width in widths:
-        total = cv2.GaussianBlur(layers, (0, 0), width)
-        fallback = (total[..., :3] + 0.01 * fallback) / (total[..., 3:] + 0.01)
+        taps = (2 * int(2.5 * width) + 1,) * 2
+        sums, total = (cv2.GaussianBlur(each, taps, width) for each in (values * weights, weights))
+        fallback = (sums + 0.01 * fallback) / (total + 0.01)
     return fallback
 
 
 def lit(rgb: Array, gain: Array) -> Array:
     """uint8 RGB under a gain of the same shape."""
-    return cv2.add(cv2.multiply(rgb + np.float32(FLOOR), gain), (-FLOOR,) * 4, dtype=cv2.CV_8U)  # type: ignore[call-overload, no-any-return]
+    return cv2.convertScaleAbs(np.maximum((rgb + np.float32(FLOOR)) * gain, FLOOR), beta=-FLOOR)

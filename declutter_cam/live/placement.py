@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array, Size
-from declutter_cam.frame import RGB_TO_YUV, Frame, resize
+from declutter_cam.frame import Frame
 from declutter_cam.live import light
 from declutter_cam.live.alignment import edited_area, scaling
 from declutter_cam.live.edits import LiveEdit, warped
 from declutter_cam.live.grain import Grain
-from declutter_cam.live.thumbnail import as_rgb, from_rgb, square
+from declutter_cam.live.thumbnail import as_rgb, from_rgb, square, thumbnail
 from declutter_cam.profile.model import Profile
 from declutter_cam.selfie import GRID
 
@@ -20,7 +20,10 @@ class Placement:
     def __init__(self, profile: Profile, matrix: Array, size: Size) -> None:
         self.profile, self.matrix = profile, matrix
         to_grid = scaling(size, GRID) @ matrix
-        self._plate = warped(profile.plate, to_grid, GRID, cv2.BORDER_REPLICATE)
+        # The plate takes the same road to the grid as a frame does, or textured cells would not match.
+        plate = Frame.from_rgb(warped(profile.plate, matrix, size, cv2.BORDER_REPLICATE))
+        thumb = thumbnail(plate)
+        self._plate = as_rgb(thumb)
         self.seen = (warped(profile.seen, to_grid, GRID) > 250) * np.uint8(255)
         self.hidden = cv2.dilate((warped(edited_area(profile), to_grid, GRID) > 0) * np.uint8(255), square(3))
         edits = (LiveEdit(each, each.edit, profile.plate, matrix, size) for each in profile.regions if each.edit)
@@ -29,10 +32,8 @@ class Placement:
         for edit in self._edits:
             x, y, width, height = (np.array(edit.box).reshape(2, 2) * GRID / size).astype(int).ravel()
             self.painted[max(y - 2, 0) : y + height + 3, max(x - 2, 0) : x + width + 3] = 255
-        luma = warped(cv2.transform(profile.plate, RGB_TO_YUV[:1]), matrix, size, cv2.BORDER_REPLICATE)
-        self.detail = cv2.addWeighted(luma, 1, cv2.resize(resize(luma, GRID), size), -1, 128)
+        self.detail = cv2.addWeighted(plate.y, 1, cv2.resize(thumb[0], size), -1, 128)
         """What the grid cannot hold of the plate's luma, around 128, at the frame's size."""
-        self.detail[cv2.resize(self.seen, size, interpolation=cv2.INTER_NEAREST) == 0] = 128
         self._coarse_plate = light.coarse(self._plate)
         self._gain: Array = np.ones((*light.FIELD[::-1], 3), np.float32)
 

@@ -12,12 +12,8 @@ CELLS = GRID[::-1]
 
 def thumbnail(frame: Frame) -> Array:
     thumb = np.empty((3, *CELLS), np.uint8)
-    # Luma goes through twice the size, so that each cell averages the pixels of all four quarters.
-    doubled = frame.y
-    if frame.size[0] > 2 * GRID[0]:
-        doubled = cv2.resize(frame.y, (2 * GRID[0], 2 * GRID[1]), interpolation=cv2.INTER_LINEAR)
-    for plane, target in zip((doubled, frame.u, frame.v), thumb, strict=True):
-        cv2.resize(plane, GRID, target, interpolation=cv2.INTER_LINEAR)
+    for plane, target in zip(frame.planes, thumb, strict=True):
+        resize(plane, GRID, target)
     return thumb
 
 
@@ -26,7 +22,7 @@ def as_rgb(thumb: Array) -> Array:
 
 
 def from_rgb(rgb: Array) -> Array:
-    return np.stack(cv2.split(cv2.transform(resize(rgb, GRID), RGB_TO_YUV)))
+    return np.stack(cv2.split(cv2.transform(rgb, RGB_TO_YUV)))
 
 
 def square(side: int) -> Array:

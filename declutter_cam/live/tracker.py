@@ -11,7 +11,7 @@ from declutter_cam.live.matte import Matte
 from declutter_cam.live.placement import Placement
 from declutter_cam.profile.model import Profile
 
-RECHECK_SECONDS, SEARCH_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.3
+RECHECK_SECONDS, SEARCH_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.45
 NUDGE = 0.001
 """Movement below this share of the height is left uncorrected, so that edits do not shiver."""
 
