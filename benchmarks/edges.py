@@ -21,9 +21,15 @@ FRAMES = 60
 
 def scenes():
     """Each scene's name, empty room, and frames as (picture, true composite on the backdrop)."""
-    for index, name in enumerate(("living", "kitchen", "bedroom", "flat_000187", "flat_001225", "flat_000063")):
+    for index, name in enumerate(
+        ("living", "kitchen", "bedroom", "flat_000187", "flat_001225", "flat_000063")
+    ):
         room = footage.room_picture(name)
-        people = footage.dancer(10 + 150 * index, FRAMES) if index % 2 else footage.keyed_speaker(70 * index, FRAMES)
+        people = (
+            footage.dancer(10 + 150 * index, FRAMES)
+            if index % 2
+            else footage.keyed_speaker(70 * index, FRAMES)
+        )
         yield f"{name}, {'dancer' if index % 2 else 'seated'}", room, _composites(room, people, index)
 
 
@@ -39,9 +45,13 @@ def _composites(room, people, index):
 def errors(room, frames, backdrop_file):
     """For each filter, the wrong pixels and the flicker, as percentages; and its last picture."""
     usual, plain = UsualFilter(), np.full_like(room, BACKDROP)
-    with_plate, without = (Filter(profiles, background=Clip(backdrop_file)) for profiles in (observe([room]), ()))
+    with_plate, without = (
+        Filter(profiles, background=Clip(backdrop_file)) for profiles in (observe([room]), ())
+    )
     filters = {
-        "usual": lambda rgb, _: Frame.from_rgb(usual.filtered(rgb[..., ::-1].copy(), plain), bgr=True).to_rgb(),
+        "usual": lambda rgb, _: Frame.from_rgb(
+            usual.filtered(rgb[..., ::-1].copy(), plain), bgr=True
+        ).to_rgb(),
         "ours": with_plate.process_array,
         "ours, no profile": without.process_array,
     }
@@ -51,7 +61,9 @@ def errors(room, frames, backdrop_file):
         for name, run in filters.items():
             last[name] = run(picture, number / 30)
             wrong[name].append(cv2.absdiff(last[name], truth).max(2) > 24)
-    return {name: (100 * np.mean(each), 100 * np.diff(each, axis=0).mean()) for name, each in wrong.items()}, last
+    return {
+        name: (100 * np.mean(each), 100 * np.diff(each, axis=0).mean()) for name, each in wrong.items()
+    }, last
 
 
 def main(output=Path("results")):

@@ -39,7 +39,9 @@ def seated(room, person, centre=0.5, height=0.7):
     scale = height * len(room) / len(rgb)
     left = centre * room.shape[1] - scale * rgb.shape[1] / 2
     place = np.array([[scale, 0, left], [0, scale, len(room) - scale * (len(rgb) - 2)]])
-    rgb, alpha = (cv2.warpAffine(part, place, room.shape[1::-1], flags=cv2.INTER_LINEAR) for part in (rgb, alpha))
+    rgb, alpha = (
+        cv2.warpAffine(part, place, room.shape[1::-1], flags=cv2.INTER_LINEAR) for part in (rgb, alpha)
+    )
     return np.rint(rgb * alpha[..., None] + room * (1 - alpha[..., None])).astype(np.uint8), alpha
 
 
@@ -56,12 +58,19 @@ def furnished_rooms():
 def clip_frames(name, count, start=0):
     """RGB frames of one of the clips, and its frame rate."""
     clip = Clip(next((data_folder() / "clips").glob(f"{name}*")))
-    return [frame.to_rgb() for _, frame in itertools.islice(clip.once(), start, start + count)], float(clip.rate)
+    return [frame.to_rgb() for _, frame in itertools.islice(clip.once(), start, start + count)], float(
+        clip.rate
+    )
 
 
 def as_mjpeg(rgb):
     """A buffer as a webcam sends it: baseline JPEG, 4:2:2."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, 85, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422]
+    options = [
+        cv2.IMWRITE_JPEG_QUALITY,
+        85,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422,
+    ]
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1]
 
 

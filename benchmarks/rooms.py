@@ -53,7 +53,10 @@ def measure(profile):
     """The drops in gaze for one room, as lists by name, and its picture after the edits."""
     view, room = profile.view, profile.speaker == 0
     bare = profile.replace(regions=())
-    after, blurred, both = (Filter(each, blur=blur).process_array(view) for each, blur in ((profile, 0), (bare, 0.5), (profile, 0.5)))
+    after, blurred, both = (
+        Filter(each, blur=blur).process_array(view)
+        for each, blur in ((profile, 0), (bare, 0.5), (profile, 0.5))
+    )
     before, now, with_blur, with_both = map(gaze, (Filter(bare).process_array(view), after, blurred, both))
     drops = {
         name: [1 - density[room].sum() / before[room].sum()]
@@ -67,7 +70,10 @@ def measure(profile):
     drops["winning edit"] = [drop(now, region) for region in profile.regions if region.edit]
     for operator in ("recolor", "conv", "warp"):
         suited = (region for region in profile.regions if suits(operator, profile, region))
-        drops[operator] = [drop(gaze(edited(view, (each.replace(choice=operator),), profile.speaker)), each) for each in suited]
+        drops[operator] = [
+            drop(gaze(edited(view, (each.replace(choice=operator),), profile.speaker)), each)
+            for each in suited
+        ]
     return drops, after
 
 
@@ -80,16 +86,30 @@ def main():
             if key.startswith("room") and any(region.edit for region in profile.regions):
                 totals.setdefault(f"{key} (rooms with edits)", []).extend(values)
         winners += [region.choice or "left alone" for region in profile.regions]
-        print(f"{name:20}", *(f"{key}: {values[0]:4.0%} " for key, values in drops.items() if key.startswith("room")), flush=True)
+        print(
+            f"{name:20}",
+            *(f"{key}: {values[0]:4.0%} " for key, values in drops.items() if key.startswith("room")),
+            flush=True,
+        )
         write_picture(RESULTS / "rooms" / f"{name}.png", np.hstack([profile.view, after]))
-        tiles.append(np.hstack([cv2.resize(each, (384, 256), interpolation=cv2.INTER_AREA) for each in (profile.view, after)]))
+        tiles.append(
+            np.hstack(
+                [cv2.resize(each, (384, 256), interpolation=cv2.INTER_AREA) for each in (profile.view, after)]
+            )
+        )
     for key, values in sorted(totals.items()):
         print(f"{key:36} mean {np.mean(values):4.0%}  worst {min(values):4.0%}  of {len(values)}")
     print({name: winners.count(name) for name in sorted(set(winners))})
     backdrop = Clip(footage.data_folder() / "people" / "greenscreen_man_192p.mp4").first.to_rgb()
-    print("Edits on a bare backdrop:", sum(bool(each.edit) for each in footage.calibrated("backdrop", [backdrop]).regions))
+    print(
+        "Edits on a bare backdrop:",
+        sum(bool(each.edit) for each in footage.calibrated("backdrop", [backdrop]).regions),
+    )
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % 3)
-    write_picture(RESULTS / "contact_sheet.jpg", np.vstack([np.hstack(tiles[i : i + 3]) for i in range(0, len(tiles), 3)]))
+    write_picture(
+        RESULTS / "contact_sheet.jpg",
+        np.vstack([np.hstack(tiles[i : i + 3]) for i in range(0, len(tiles), 3)]),
+    )
 
 
 if __name__ == "__main__":

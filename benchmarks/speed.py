@@ -90,9 +90,21 @@ def against_the_usual(count=240):
         profile = footage.clip_profile(name)
         for label in ("720p", "1080p"):
             inputs = buffers(name, SIZES[label], count)
-            theirs, mine = timed({"usual": lambda _, jpeg: usual(jpeg), "ours": ours(profile, blur=0.5)}, inputs).values()
-            figures = (theirs.mean(), mine.mean(), *np.percentile(mine, (50, 99)), theirs.mean() / mine.mean())
-            print(f"| {name} ({kind}) | {label} |", *(f"{x:.1f} |" for x in figures), stages(profile, inputs), "|")
+            theirs, mine = timed(
+                {"usual": lambda _, jpeg: usual(jpeg), "ours": ours(profile, blur=0.5)}, inputs
+            ).values()
+            figures = (
+                theirs.mean(),
+                mine.mean(),
+                *np.percentile(mine, (50, 99)),
+                theirs.mean() / mine.mean(),
+            )
+            print(
+                f"| {name} ({kind}) | {label} |",
+                *(f"{x:.1f} |" for x in figures),
+                stages(profile, inputs),
+                "|",
+            )
 
 
 def every_mode(count=120):

@@ -1,9 +1,7 @@
 """Every operator on every region; the referee picks among the results that look natural."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-
 from typing import NamedTuple
 
 import cv2
@@ -12,12 +10,11 @@ import torch
 
 from calibrate import masks, naturalness
 from calibrate.attention import Judge
-from calibrate.fills.choices import Fills
-from calibrate.observe import picture_area
 from calibrate.operators import all_operators
 from calibrate.operators.base import Operator, Task
 from calibrate.optimise import STEPS, Objective
 from calibrate.site import Site
+from calibrate.sites import Cutter, in_parallel
 from calibrate.tensors import to_bytes
 from declutter_cam.arrays import Array, Box, grow, window
 from declutter_cam.profile.model import Baked, Candidate, Profile, Region
@@ -26,7 +23,7 @@ from declutter_cam.profile.stills import edited, paint
 Progress = Callable[[str, float], None]
 """Takes what is being done and the share of the job that is finished."""
 
-SEPARATE_SCORES = 8
+SEPARATE_SCORES = 5
 WORTHWHILE = 0.25
 """The least share of a region's distance to the target that an edit must cover to beat leaving it."""
 
@@ -57,12 +54,20 @@ class Contest:
         torch.manual_seed(0)
         room = self.room
         target = np.zeros((1, 1), np.float32) if self.target is None else self.target
-        view, touched = edited(room.view, room.regions, room.speaker), np.any(self.objects, 0)
+        view = edited(room.view, room.regions, room.speaker)
         judge, objective = Judge(view, room.peak), Objective(view, room.speaker > 0, target)
         areas = [judge.area(mask & (room.speaker == 0)) for mask in self.objects]
         goals = [judge.mean(judge.resized(target), area) for area in areas]
         progress("Continuing the room behind each object", 0)
-        tasks = self._tasks(touched, goals)
+        cutter = Cutter(room, self.objects, exact=self.exact)
+        palette, fills = (
+            cutter.palette(),
+            in_parallel(lambda mask: cutter.quick(mask).complete(), self.objects),
+        )
+        tasks = [
+            Task(each.site, each, palette, hiding=goal < 0.01, insisted=only is not None)
+            for each, goal in zip(fills, goals, strict=True)
+        ]
         boxes = [_reach(task.site) for task in tasks]
 
         attempts: list[dict[str, Attempt]] = [{} for _ in tasks]
@@ -80,7 +85,9 @@ class Contest:
                 cv2.copyTo(view, room.speaker, trial)
                 saliency = judge.after(trial, np.max([areas[number] for number in batch], 0))
                 for number in batch:
-                    attempts[number][name] = results[number]._replace(score=judge.mean(saliency, areas[number]))
+                    attempts[number][name] = results[number]._replace(
+                        score=judge.mean(saliency, areas[number])
+                    )
 
         regions = []
         for number, (task, box) in enumerate(zip(tasks, boxes, strict=True)):
@@ -96,30 +103,21 @@ class Contest:
             regions.append(region)
         return tuple(regions)
 
-    def _tasks(self, touched: Array, goals: list[float]) -> list[Task]:
-        room = self.room
-        plate, unseen = edited(room.plate, room.regions), room.seen == 0
-        clean = picture_area(plate) & ~unseen & ~touched
-        palette = naturalness.palette_of(plate, clean)
-
-        def prepared(mask: Array, goal: float) -> Task:
-            site = Site(plate, mask, clean, unseen, exact=self.exact)
-            return Task(site, Fills(site), palette, hiding=goal < 0.01)
-
-        with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
-            return list(pool.map(prepared, self.objects, goals))
-
 
 def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
     """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair."""
-    oddness = {name: naturalness.oddness(each.flaws) for name, each in attempts.items() if each.baked.form == "fill"}
+    oddness = {
+        name: naturalness.oddness(each.flaws) for name, each in attempts.items() if each.baked.form == "fill"
+    }
     passing = [odd for name, odd in oddness.items() if not naturalness.worst(attempts[name].flaws)]
     candidates = {}
     for name, each in attempts.items():
         flaw = naturalness.worst(each.flaws)
         if not flaw and name in oddness and oddness[name] > 1.1 * min(passing) + 0.03:
             flaw = "a rougher fill than another"
-        candidates[name] = Candidate(score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked)
+        candidates[name] = Candidate(
+            score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked
+        )
     return candidates
 
 

@@ -41,14 +41,16 @@ def empty_room() -> Array:
     room[window((80, 105, 194, 134))] = cv2.resize(read_picture(STAND_IN.with_name("cat.jpg")), (194, 134))
     poster = np.full((170, 130, 3), (215, 30, 40), np.uint8)
     for line, word in enumerate(("BIG", "SALE", "NOW!")):
-        cv2.putText(poster, word, (14, 52 + 46 * line), cv2.FONT_HERSHEY_DUPLEX, 1.3, (255, 225, 40), 3, cv2.LINE_AA)
+        cv2.putText(
+            poster, word, (14, 52 + 46 * line), cv2.FONT_HERSHEY_DUPLEX, 1.3, (255, 225, 40), 3, cv2.LINE_AA
+        )
     _hang(room, (705, 70, 130, 170), poster)
     for index, (height, tone) in enumerate(((52, 150), (58, 172), (49, 138), (55, 165))):
         _hang(room, (850 + 15 * index, 350 - height, 14, height), (tone + 12, tone + 4, tone - 10))
     _hang(room, (790, 350, 170, 9), (160, 134, 104))
     rows, columns = np.indices(room.shape[:2])
     daylight = 1.06 - 0.24 * np.hypot(columns - 330, rows - 120) / 700
-    return np.clip(cv2.GaussianBlur(room, (0, 0), 0.6) * daylight[..., None], 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(cv2.GaussianBlur(room, (0, 0), 0.6) * daylight[..., None], 0, 255), np.uint8)
 
 
 def frames() -> Iterator[tuple[float, Frame]]:

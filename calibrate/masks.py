@@ -20,6 +20,11 @@ def nearest(mask: Array) -> tuple[Array, Array]:
     return rows, columns
 
 
+def coordinates(mask: Array) -> Array:
+    """Each pixel's row and column: int32 (H, W, 2)."""
+    return np.ascontiguousarray(np.moveaxis(np.indices(mask.shape, np.int32), 0, 2))
+
+
 def widened(mask: Array, radius: float) -> Array:
     return distance_to(mask) <= radius
 
@@ -44,7 +49,8 @@ def parts(mask: Array, least: float = 1, most: int | None = None) -> list[Array]
 
 def touching(mask: Array, seeds: Array) -> Array:
     """The parts of `mask` that hold a pixel of `seeds`."""
-    count, labels = cv2.connectedComponents(mask.astype(np.uint8))
+    count, found = cv2.connectedComponents(mask.astype(np.uint8))
+    labels: Array = found
     chosen = np.zeros(count, bool)
     chosen[labels[seeds & mask]] = True
     result: Array = chosen[labels]

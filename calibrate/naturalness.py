@@ -33,7 +33,10 @@ def _top(values: Array, share: float) -> float:
 
 def _crookedness(across: Array, down: Array) -> Array:
     """The edge strength that does not run in its neighbourhood's main direction: 0 on a straight line."""
-    xx, yy, xy = (cv2.GaussianBlur((a * b).sum(2), (0, 0), 4) for a, b in ((across, across), (down, down), (across, down)))
+    xx, yy, xy = (
+        cv2.GaussianBlur((a * b).sum(2), (0, 0), 4)
+        for a, b in ((across, across), (down, down), (across, down))
+    )
     crooked: Array = np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0))
     return crooked
 
@@ -61,8 +64,15 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
     outward /= np.linalg.norm(outward, axis=2, keepdims=True) + 1e-6
     meeting = np.sqrt(np.square(across * outward[..., :1] - down * outward[..., 1:]).sum(2))
     rim = masks.widened(inside, 4) & site.source & ~masks.widened(site.hole, 2)
-    deep = depth >= min(8, 0.7 * depth.max())
-    carried = cv2.dilate(fine * deep, np.ones((9, 9)))[masks.nearest(deep)]
+    rows, columns = np.nonzero(rim)
+    grey_across, grey_down = across[rim][:, 0], down[rim][:, 0]
+    along = np.stack([grey_across, -grey_down], 1) / (np.hypot(grey_across, grey_down)[:, None] + 1e-6)
+    slant = (along * outward[rim]).sum(1, keepdims=True)
+    travel = (masks.distance_to(site.hole)[rim][:, None] + min(6, 0.7 * depth.max())) / np.maximum(
+        np.abs(slant), 0.5
+    )
+    ahead = np.rint(np.stack([rows, columns], 1) - np.sign(slant) * along * travel).astype(int)
+    carried = cv2.dilate(fine, np.ones((5, 5)))[tuple(np.clip(ahead, 0, np.array(depth.shape) - 1).T)]
     border = masks.widened(inside, 1) & masks.widened(site.source, 1.5)
     step = np.sqrt(np.square(across * outward[..., 1:] + down * outward[..., :1]).sum(2))
     original = cv2.dilate(_strength(*_gradients(_lab(site.image), 0.7)), np.ones((3, 3)))
@@ -72,10 +82,12 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
     return {
         "a smear": notice * _top(smear[inside], 0.15) / (0.45 + 0.5 * _top(smear[ring], 0.15)),
         "bent lines": notice * _top(crooked[inside & (depth > 2)], 0.15) / (0.5 + 1.5 * texture),
-        "broken lines": notice * _top(np.maximum(meeting - 1.5 * carried, 0)[rim], 0.08) / (2.6 + 0.12 * _top(fine[ring], 0.2)),
+        "broken lines": notice
+        * _top(np.maximum(meeting[rim] - 1.5 * carried, 0), 0.08)
+        / (2.6 + 0.12 * _top(fine[ring], 0.2)),
         "too much to invent": float(extent * _top(np.minimum(meeting[rim], 2.5), 0.6)) / 0.3,
         "a seam": _top(np.maximum(step - original, 0)[border], 0.25) / (1.5 + _top(fine[ring], 0.25)),
-        "lost texture": texture / (0.5 + 2 * float(np.median(crooked[inside])) if inside.any() else 9),
+        "lost texture": texture / (0.6 + 2 * float(np.median(crooked[inside])) if inside.any() else 9),
     }
 
 
@@ -98,9 +110,11 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     bent = np.maximum(_crookedness(*new) - 1.1 * _crookedness(*old), 0)
     # Paint can darken anything, but shadows that lift and contrast that drains look like fog or clay. Only a
     # plain shape on a bare surface gets away with that, as a faded print does.
-    bare = not site.ring.any() or _top(old_strength[site.ring], 0.3) < 2.2
+    bare = not site.ring.any() or _top(old_strength[site.ring], 0.1) < 3
     printed = bare and body.sum() > 0.88 * masks.hull(body).sum()
-    (old_dark, old_light), (new_dark, new_light) = (np.percentile(lab[body][:, 0], (8, 92)) for lab in (before, after))
+    (old_dark, old_light), (new_dark, new_light) = (
+        np.percentile(lab[body][:, 0], (8, 92)) for lab in (before, after)
+    )
     relief = (new_light - new_dark + 3) / (new_light + 16) / ((old_light - old_dark + 3) / (old_light + 16))
     # Where the outline crossed no edge, a change cuts something in two.
     change = np.linalg.norm(after - before, axis=2)[masks.nearest(core if core.any() else body)]
@@ -108,7 +122,10 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     had, has = (_top(strength[core], 0.3) for strength in (old_strength, new_strength))
     return {
         "a colour foreign to the room": _top(foreign, 0.2) / 6,
-        "a seam": max(_top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)), _top(cut[border], 1) / 0.2),
+        "a seam": max(
+            _top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)),
+            _top(cut[border], 1) / 0.2,
+        ),
         "noise": _top(added[core], 0.15) / 1.5,
         "bent lines": _top(bent[body], 0.15) / 0.8,
         "a haze": 0.0 if printed else float(max((new_dark - old_dark) / 13, 0.5 / relief)),
@@ -127,7 +144,11 @@ def palette_of(rgb: Array, room: Array) -> Array:
 
 def oddness(flaws: dict[str, float]) -> float:
     """One figure for ranking edits that may all pass, or all fail."""
-    return 0.7 * max(flaws.values()) + 0.15 * flaws.get("a smear", 0) + 0.15 * float(np.mean(list(flaws.values())))
+    return (
+        0.7 * max(flaws.values())
+        + 0.15 * flaws.get("a smear", 0)
+        + 0.15 * float(np.mean(list(flaws.values())))
+    )
 
 
 def worst(flaws: dict[str, float]) -> str | None:

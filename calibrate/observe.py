@@ -19,7 +19,9 @@ CHANGED = 22
 
 def check_large_enough(size: Size) -> None:
     if min(size) < SHORTEST_SIDE:
-        raise DeclutterError(f"The picture is only {size[0]}×{size[1]}. Use one of at least {SHORTEST_SIDE} pixels a side.")
+        raise DeclutterError(
+            f"The picture is only {size[0]}×{size[1]}. Use one of at least {SHORTEST_SIDE} pixels a side."
+        )
 
 
 def observe(frames: Iterable[Array]) -> Profile:
@@ -51,7 +53,9 @@ def observe(frames: Iterable[Array]) -> Profile:
     seen = counts >= max(1, len(pictures) // 5)
     # Where the model mostly saw a speaker and the rest of the frames look no different, it only blinked.
     blinked = (people.mean(0) > 0.4) & people[usual]
-    blinked &= cv2.absdiff(cv2.resize(plate, GRID, interpolation=cv2.INTER_AREA), small[usual]).max(2) < CHANGED
+    blinked &= (
+        cv2.absdiff(cv2.resize(plate, GRID, interpolation=cv2.INTER_AREA), small[usual]).max(2) < CHANGED
+    )
     seen &= masks.coverage(masks.widened(blinked, 4) & people.any(0), size) < 0.5
     plate[~seen] = pictures[usual][~seen]
 
@@ -92,9 +96,11 @@ def _speakers(chance: Array, restless: Array) -> Array:
 
 def _median(pictures: list[Array], hidden: list[Array]) -> tuple[Array, Array]:
     """Each pixel's median over the frames that show it, and the number of those frames."""
-    stack = np.stack([np.where(mask[..., None], 255, rgb) for rgb, mask in zip(pictures, hidden, strict=True)], -1)
+    stack = np.stack(
+        [np.where(mask[..., None], 255, rgb) for rgb, mask in zip(pictures, hidden, strict=True)], -1
+    )
     stack.sort(kind="stable")
-    counts = len(pictures) - np.sum(hidden, 0, dtype=np.int16)
+    counts: Array = len(pictures) - np.stack(hidden).sum(0, dtype=np.int16)
     middle = (np.maximum(counts - 1, 0) // 2)[..., None, None]
     return np.take_along_axis(stack, middle, 3)[..., 0], counts
 

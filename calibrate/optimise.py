@@ -36,7 +36,9 @@ class Objective:
         self._random = np.random.default_rng(0)
         self._before = self._density(self._view, jitter=False)
 
-    def minimise(self, operators: Sequence[Operator], stepped: Callable[[], None], steps: int = STEPS) -> None:
+    def minimise(
+        self, operators: Sequence[Operator], stepped: Callable[[], None], steps: int = STEPS
+    ) -> None:
         """Fit each operator to its own region, in place."""
         regions = [self._placed(each, each.cut(each.site.mask)) for each in operators]
         untouched = 1.001 - torch.stack(regions).amax(0)
@@ -52,7 +54,9 @@ class Objective:
         def saliency_terms(outputs: list[Tensor]) -> Tensor:
             picture = self._view
             for each, output in zip(operators, outputs, strict=True):
-                colour, alpha = self._placed(each, torch.cat([output * each.alpha, each.alpha], 1)).split(3, 1)
+                colour, alpha = self._placed(each, torch.cat([output * each.alpha, each.alpha], 1)).split(
+                    3, 1
+                )
                 picture = picture * (1 - alpha) + colour
             return errors(self._density(picture.lerp(self._view, self._front))) / initial
 
@@ -77,7 +81,9 @@ class Objective:
         site = operator.site
         corner = np.array(site.focus[:2]) * site.scale + site.box[:2]
         first = np.minimum(np.rint(corner * self._zoom), np.array(self._size) - 1)
-        last = np.clip(np.rint((corner + np.array(site.focus[2:]) * site.scale) * self._zoom), first + 1, self._size)
+        last = np.clip(
+            np.rint((corner + np.array(site.focus[2:]) * site.scale) * self._zoom), first + 1, self._size
+        )
         (left, top), (right, bottom) = first.astype(int).tolist(), last.astype(int).tolist()
         # Pooling first keeps the bilinear step from aliasing, with operations that every device has.
         factor = max(min(layer.shape[2] // (bottom - top), layer.shape[3] // (right - left)), 1)
@@ -102,6 +108,12 @@ def _pick_starts(operators: Sequence[Operator], saliency_terms: Callable[[list[T
         outputs = [each() for each in operators]
         saliency = torch.stack([saliency_terms(outputs) for _ in range(3)]).mean(0).sqrt().cpu().numpy()
         # The margin leaves the descent some room before the check's limit.
-        costs.append(saliency + [5 * max(max(each.flaws().values()) - 0.8, 0) for each in operators])
+        costs.append(saliency + np.array([5 * max(_worst_flaw(each) - 0.8, 0) for each in operators]))
     for each, start in zip(operators, np.argmin(costs, 0) if costs else [0] * len(operators), strict=True):
         each.begin(min(int(start), each.starts - 1))
+
+
+def _worst_flaw(operator: Operator) -> float:
+    """A faded look gives an edit away, but it is what someone who asks for camouflage is asking for."""
+    flaws = operator.flaws()
+    return max(value for name, value in flaws.items() if not (operator.task.insisted and name == "a haze"))

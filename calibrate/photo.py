@@ -16,7 +16,9 @@ MOST_PARTS = 24
 """A mask's smaller parts past this number are edited together."""
 
 
-def edit_photo(photo: Array, mask: Array | None, operator: str | None, target: Array, progress: Progress) -> Profile:
+def edit_photo(
+    photo: Array, mask: Array | None, operator: str | None, target: Array, progress: Progress
+) -> Profile:
     """The photo with its edits as regions. `mask` and `target` are maps in 0..1; `target` has any size."""
     if operator and operator not in all_operators():
         raise DeclutterError(f"{operator!r} is not an operator. Give auto, {', '.join(all_operators())}.")
@@ -28,7 +30,9 @@ def edit_photo(photo: Array, mask: Array | None, operator: str | None, target: A
         objects = _separated(mask > mask.max() / 2)
     else:
         small, found = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3))
-        speaker, seen = (cv2.resize(each, size, interpolation=cv2.INTER_NEAREST) for each in (small.speaker, small.seen))
+        speaker, seen = (
+            cv2.resize(each, size, interpolation=cv2.INTER_NEAREST) for each in (small.speaker, small.seen)
+        )
         room = room.replace(speaker=speaker, seen=seen, peak=small.peak)
         objects = [masks.coverage(each, size) > 0.5 for each in found]
         if (wanted := (cv2.resize(target, size) > 0.5) & (speaker == 0)).any():

@@ -8,7 +8,7 @@ import numpy as np
 from calibrate import masks
 from calibrate.observe import picture_area
 from calibrate.segment import Outline, Segmenter
-from declutter_cam.arrays import Array, Box, grow, size_of
+from declutter_cam.arrays import Array, Box, grow
 from declutter_cam.profile.model import Profile
 
 ROWS = 288
@@ -29,12 +29,15 @@ class ObjectFinder:
         self._near_speaker = masks.widened(self._speaker, 5)
         self._open = (masks.coverage(self._area & (room.seen > 0), self.size) > 0.9) & ~self._near_speaker
         small = cv2.resize(room.plate, self.size, interpolation=cv2.INTER_AREA)
-        lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
-        contrast = np.minimum(cv2.absdiff(lab, cv2.medianBlur(lab, 61)) * np.float32([1, 3, 3]), 60).sum(2)
+        lab: Array = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
+        contrast = np.minimum(
+            cv2.absdiff(lab, cv2.medianBlur(lab, 61)).astype(np.float32) * np.array([1, 3, 3], np.float32), 60
+        ).sum(2)
         self._contrast = cv2.GaussianBlur(contrast, (0, 0), 2.5)
         self._detail = np.minimum(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2), 60)
+        self._boxes: set[Box] = set()
         self._edges = cv2.dilate(self._detail, np.ones((3, 3)))
-        self._lab = lab - np.float32([0, 128, 128])
+        self._lab = lab - np.array([0, 128, 128], np.float32)
 
     @cached_property
     def _segmenter(self) -> Segmenter:
@@ -46,14 +49,16 @@ class ObjectFinder:
         spill = 2 * cv2.GaussianBlur(saliency * self._near_speaker, (0, 0), 0.035 * ROWS)
         own = np.maximum(saliency - spill, 0)
         # A blob's centre often lies between objects, so aim at what stands out within it.
-        appeal = own * self._contrast * ((saliency > threshold) & (own > 0.6 * threshold) & (self._contrast > 6))
+        appeal = (
+            own * self._contrast * ((saliency > threshold) & (own > 0.6 * threshold) & (self._contrast > 6))
+        )
         found = []
         for _ in range(prompts):
             appeal *= self._open
             if not appeal.any():
                 break
             y, x = map(int, np.unravel_index(appeal.argmax(), appeal.shape))
-            away = np.hypot(*np.ogrid[-y : self.size[1] - y, -x : self.size[0] - x])
+            away = masks.distance_to(self._spot(x, y))
             outline = self._object_at(x, y, own)
             self._open &= away > 7
             appeal *= np.minimum(0.4 + away / 80, 1)  # Let every blob have a turn.
@@ -61,17 +66,22 @@ class ObjectFinder:
                 self._open &= ~masks.widened(outline.mask(self.size), 6)
                 found.append(outline)
         traced = (self._traced(outline) for outline in found if not self._is_support(outline, found))
-        return [mask for mask in traced if mask.any()]
+        return [mask for mask in traced if (mask & (self._room.speaker == 0)).any()]
 
     def _is_support(self, outline: Outline, found: list[Outline]) -> bool:
         """A seat or a table top has the shapes of other finds cut out of it."""
         raw = outline.mask(self.size)
-        others = np.any([np.zeros_like(raw), *(each.mask(self.size) for each in found if each is not outline)], 0)
+        others = np.any(
+            [np.zeros_like(raw), *(each.mask(self.size) for each in found if each is not outline)], 0
+        )
         return bool((masks.hull(raw) & ~raw & others).sum() > 0.15 * raw.sum())
 
     def pointed_at(self, x: float, y: float) -> Array:
         """The object at a pixel of the plate."""
-        x, y = (min(int(v * new / old), new - 1) for v, new, old in zip((x, y), self.size, self._room.size, strict=True))
+        x, y = (
+            min(int(v * new / old), new - 1)
+            for v, new, old in zip((x, y), self.size, self._room.size, strict=True)
+        )
         outline = self._object_at(x, y, None) or max(self._ask(x, y), key=lambda each: each.quality)
         return self._traced(outline)
 
@@ -84,6 +94,11 @@ class ObjectFinder:
         mask = self._traced(outline) & masks.widened(whole, 0.15 * max(width, height))
         return mask if mask.sum() > 0.25 * width * height else whole & ~self._blocked
 
+    def _spot(self, x: int, y: int) -> Array:
+        spot = np.zeros_like(self._open)
+        spot[y, x] = True
+        return spot
+
     def _ask(self, x: int, y: int) -> list[Outline]:
         return self._segmenter.at((x + 0.5) / self.size[0], (y + 0.5) / self.size[1])
 
@@ -92,7 +107,18 @@ class ObjectFinder:
 
         SAM's quality estimate means little for a point, which is ambiguous, and a lot for a box.
         """
-        readings = [each for each in self._ask(x, y) if each.stability > 0.7 and self._is_object(each, saliency)]
+        answers = self._ask(x, y)
+        if (
+            saliency is not None
+            and saliency[y, x] > 0.6 * saliency[masks.widened(self._spot(x, y), 20)].max()
+        ):
+            # Near the top of a blob, the blob's own extent is a good hint at the object's.
+            box = masks.bounds(masks.touching(saliency > 0.5 * saliency[y, x], self._spot(x, y)))
+            if box not in self._boxes:
+                self._boxes.add(box)
+                boxed = self._segmenter.within(grow(box, (box[2] + box[3]) // 8, self.size), self.size)
+                answers += [each for each in boxed if each.stability > 0.85 and each.mask(self.size)[y, x]]
+        readings = [each for each in answers if each.stability > 0.7 and self._is_object(each, saliency)]
         for reading in sorted(readings, key=lambda each: -(each.logits > 0).sum())[:2]:
             if outline := self._confirmed(reading, 0.02, (0.75, 1.35), saliency):
                 # A picture's frame or a screen's bezel is a slightly larger object around this one.
@@ -109,7 +135,8 @@ class ObjectFinder:
         answers = []
         for answer in self._segmenter.within(around, self.size):
             whole = self._tidy(answer.mask(self.size))
-            alike = (whole & mask).sum() > 0.8 * mask.sum() and growth[0] < whole.sum() / mask.sum() < growth[1]
+            ratio = whole.sum() / mask.sum()
+            alike = (whole & mask).sum() > 0.8 * mask.sum() and growth[0] < ratio < growth[1]
             sure = answer.quality > 0.8 and answer.stability > (0.9 if growth[0] > 1 else 0.82)
             if alike and sure and self._is_object(answer, saliency):
                 answers.append((answer.quality * answer.stability * whole.sum() ** 0.5, answer))
@@ -122,11 +149,13 @@ class ObjectFinder:
             return False
         hull, rim = masks.hull(mask), mask & ~masks.narrowed(mask, 1.5)
         # A chair or a headset wraps around its owner; a picture behind them only meets them at one side.
-        if (rim & self._near_speaker).sum() > 0.45 * rim.sum() or (hull & self._speaker).sum() > 0.45 * mask.sum():
+        if (rim & self._near_speaker).sum() > 0.45 * rim.sum() or (
+            hull & self._speaker
+        ).sum() > 0.45 * mask.sum():
             return False
         # An outline that crosses bare surface has cut something in two.
         inland = rim & ~self._near_speaker
-        if not inland.any() or (self._edges[inland] > 14).mean() < 0.72:
+        if not inland.any() or (self._edges[inland] > (8 if outline.stability > 0.95 else 14)).mean() < 0.72:
             return False
         solidity = (raw & mask).sum() / (hull & ~self._speaker).sum()
         if saliency is None:
@@ -136,7 +165,8 @@ class ObjectFinder:
             return False
         # One colour that carries on all around is a panel of a sofa or a patch of wall.
         alike = np.abs((self._lab - np.median(self._lab[mask], 0)) / (30, 7, 7)).max(2) < 1
-        if alike[mask].mean() > 0.65 and alike[ring].mean() > 0.2:
+        patterned = core.any() and np.median(self._detail[core]) > 2 * np.median(self._detail[ring]) + 3
+        if alike[mask].mean() > 0.65 and alike[ring].mean() > 0.2 and not patterned:
             return False
         if mask.mean() < 0.004 or not core.any():
             return bool(solidity > 0.5)
@@ -146,7 +176,10 @@ class ObjectFinder:
         watched = saliency[mask].mean() > (1.0 if mask.mean() < 0.015 else 1.3) * saliency[ring].mean()
         if plain and not vivid:
             return bool(solidity > 0.9 and saliency[mask].mean() > 1.5 * saliency[ring].mean())
-        return bool(solidity > (0.62 if mask.mean() < 0.012 else 0.74) and (watched or vivid or (mask.mean() < 0.015 and solidity > 0.75)))
+        return bool(
+            solidity > (0.62 if mask.mean() < 0.012 else 0.74)
+            and (watched or vivid or (mask.mean() < 0.015 and solidity > 0.75))
+        )
 
     @staticmethod
     def _tidy(mask: Array) -> Array:
@@ -155,26 +188,8 @@ class ObjectFinder:
         return masks.solid(np.any(pieces, 0)) if pieces else mask
 
     def _traced(self, outline: Outline) -> Array:
-        kept = masks.widened(self._tidy(outline.mask(self.size)), 2)
-        mask = masks.solid(outline.mask(self._room.size) & (masks.coverage(kept, self._room.size) > 0.5))
-        return mask & self._area & ~self._blocked  # type: ignore[no-any-return]
-
-
-def grouped(objects: list[Array]) -> list[Array]:
-    """Join objects that touch, and small ones that huddle, keeping the order: half of a heap cannot be taken away cleanly."""
-    groups: list[Array] = []
-    for mask in objects:
-        width, height = size_of(mask)
-        distance = masks.distance_to(mask) / height
-        joined = [
-            index
-            for index, group in enumerate(groups)
-            if distance[group].min() < (0.025 if max(mask.mean(), group.mean()) < 0.008 else 0.008)
-        ]
-        union = np.any([mask, *(groups[index] for index in joined)], 0)
-        if not joined:
-            groups.append(mask)
-        elif union.sum() < LARGEST * width * height:
-            groups[joined[0]] = union
-            groups = [group for index, group in enumerate(groups) if index not in joined[1:]]
-    return groups
+        """At the plate's size. The model's edges are dotted where it is unsure, so they are closed first."""
+        kept = masks.coverage(masks.widened(self._tidy(outline.mask(self.size)), 2), self._room.size) > 0.5
+        mask = masks.solid(masks.closed(outline.mask(self._room.size) & kept, self._room.size[1] / 160))
+        traced: Array = mask & self._area & ~self._blocked
+        return traced

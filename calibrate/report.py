@@ -25,15 +25,31 @@ def draw_report(profile: Profile) -> Array:
     before, after = profile.view, edited(profile.view, profile.regions, profile.speaker)
     outlined, heat = before.copy(), []
     for number, region in enumerate(profile.regions, 1):
-        outlines, _ = cv2.findContours(region.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=region.box[:2])
+        outlines, _ = cv2.findContours(
+            region.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=region.box[:2]
+        )
         cv2.drawContours(outlined, outlines, -1, CHOSEN, len(before) // 400 + 1)
         x, y, _, height = cv2.boundingRect(np.vstack(outlines))
         for colour, thickness in ((PAPER, 6), (CHOSEN, 2)):
-            cv2.putText(outlined, str(number), (x, y + height), cv2.FONT_HERSHEY_SIMPLEX, len(before) / 600, colour, thickness)
+            cv2.putText(
+                outlined,
+                str(number),
+                (x, y + height),
+                cv2.FONT_HERSHEY_SIMPLEX,
+                len(before) / 600,
+                colour,
+                thickness,
+            )
     for picture in (before, after):
         saliency = load_referee().predict(picture)
         share = saliency[profile.speaker > 0].sum() / saliency.sum()
-        heat.append((heat_map(picture, saliency), f"{share:.0%} of gaze on the speaker" if share else "Predicted gaze", INK))
+        heat.append(
+            (
+                heat_map(picture, saliency),
+                f"{share:.0%} of gaze on the speaker" if share else "Predicted gaze",
+                INK,
+            )
+        )
     height = min(round(WIDTH / 2 * len(before) / before.shape[1]), 700)
     rows = [_row([(outlined, "Before", INK), (after, "After", INK)], height), _row(heat, height)]
     for number, region in enumerate(profile.regions, 1):

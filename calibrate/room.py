@@ -9,21 +9,24 @@ from calibrate import masks
 from calibrate.attention import Judge, distraction, empty_room_peak
 from calibrate.contest import Contest, Progress
 from calibrate.observe import observe
-from calibrate.regions import ObjectFinder, grouped
+from calibrate.regions import ObjectFinder
+from calibrate.sites import arranged, grouped
 from declutter_cam.arrays import Array, Box, window
 from declutter_cam.errors import DeclutterError
 from declutter_cam.profile.model import MAX_REGIONS, Profile, Region
 from declutter_cam.profile.stills import edited
 
 THRESHOLD = 0.15
-MOST_REGIONS = 8
+MOST_REGIONS = 10
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
     return lambda doing, share: progress(doing, start + share * (end - start))
 
 
-def calibrate(frames: Iterable[Array], threshold: float = THRESHOLD, progress: Progress = lambda *_: None) -> Profile:
+def calibrate(
+    frames: Iterable[Array], threshold: float = THRESHOLD, progress: Progress = lambda *_: None
+) -> Profile:
     """Find and quiet the distractors in RGB frames of one room."""
     progress("Watching the room", 0)
     room, objects = survey(observe(frames), threshold, within(progress, 0.1, 0.4))
@@ -47,8 +50,7 @@ def survey(room: Profile, threshold: float, progress: Progress) -> tuple[Profile
         cleared = cv2.inpaint(small, gone.astype(np.uint8), 3, cv2.INPAINT_TELEA)
         room_now = room if room.speaker.any() else room.replace(peak=empty_room_peak(cleared))
         objects += finder.salient(distraction(room_now, cleared, finder.size), threshold, prompts=8)
-    groups = [mask for mask in grouped(objects) if (mask & (room.speaker == 0)).any()]
-    return room, groups[:MOST_REGIONS]
+    return room, arranged(room, objects)[:MOST_REGIONS]
 
 
 def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
@@ -73,12 +75,14 @@ def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress)
         if not (mask & (profile.speaker == 0)).any():
             raise DeclutterError(f"There is only the speaker at {spot}. Point at an object in the room.")
         objects.append(mask)
-    objects = grouped(objects)
+    objects = [np.any([objects[index] for index in group], 0) for group in grouped(objects)]
     touched = np.any(objects, 0)
     # A region that the new one swallows is replaced by it.
     kept = tuple(each for each in profile.regions if touched[window(each.box)][each.mask > 0].mean() < 0.6)
     if len(kept) + len(objects) > MAX_REGIONS:
-        raise DeclutterError(f"A profile holds at most {MAX_REGIONS} regions. Calibrate again to start afresh.")
+        raise DeclutterError(
+            f"A profile holds at most {MAX_REGIONS} regions. Calibrate again to start afresh."
+        )
     added = Contest(profile.replace(regions=kept), objects).run(within(progress, 0.2, 1))
     # The user wants these hidden, so the best edit applies however little it gains.
     return profile.replace(regions=kept + tuple(region.replace(choice=region.best) for region in added))

@@ -21,7 +21,7 @@ def load_sam() -> Sam2Model:
     transformers_logging.set_verbosity_error()  # The checkpoint also holds video layers, which go unused.
     transformers_logging.disable_progress_bar()
     model: Sam2Model = Sam2Model.from_pretrained(hub.SAM.folder())
-    model.eval().to(device())  # type: ignore[arg-type]
+    model.eval().to(device())
     return model
 
 
@@ -55,11 +55,16 @@ class Segmenter:
 
     def within(self, box: Box, size: Size) -> list[Outline]:
         x, y, width, height = box
-        return self._ask("input_boxes", [[[x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]]]])
+        return self._ask(
+            "input_boxes", [[[x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]]]]
+        )
 
     @torch.no_grad()
     def _ask(self, kind: str, prompt: object) -> list[Outline]:
         place = torch.tensor(prompt, dtype=torch.float32, device=device()) * SIDE
         answer = load_sam()(image_embeddings=self._embedding, **{kind: place})
         logits, qualities = answer.pred_masks[0, 0].cpu().numpy(), answer.iou_scores[0, 0].tolist()
-        return [Outline(np.ascontiguousarray(each), quality) for each, quality in zip(logits, qualities, strict=True)]
+        return [
+            Outline(np.ascontiguousarray(each), quality)
+            for each, quality in zip(logits, qualities, strict=True)
+        ]

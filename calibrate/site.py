@@ -18,10 +18,20 @@ class Site:
     """A crop of `plate` around `mask`, at full size and at a working size `scale` times smaller.
 
     `room` marks the pixels that show the room and nothing else that is being edited. `unseen` marks those
-    that a speaker hid. With `exact`, the edit keeps to the mask and does not look for its shadow.
+    that a speaker hid. With `exact`, the edit keeps to the mask. With `shadow`, the hole also takes in the
+    object's shadow and cord.
     """
 
-    def __init__(self, plate: Array, mask: Array, room: Array, unseen: Array, *, exact: bool = False) -> None:
+    def __init__(
+        self,
+        plate: Array,
+        mask: Array,
+        room: Array,
+        unseen: Array,
+        *,
+        exact: bool = False,
+        shadow: bool = True,
+    ) -> None:
         self.unit = min(size_of(plate)) / 720
         """One pixel of a 720p frame, in the plate's pixels."""
         tight, area = masks.bounds(mask), np.count_nonzero(mask)
@@ -34,7 +44,7 @@ class Site:
         """float32 RGB in 0..1 at the working size, as are the masks below."""
         self.mask = self.shrunk(self.full_mask.astype(np.float32))
         """The share of each pixel that is the object."""
-        self._exact, self._full_unseen = exact, unseen[crop]
+        self._exact, self._shadow, self._full_unseen = exact, shadow, unseen[crop]
         room = self.shrunk(self._full_room.astype(np.float32)) > 0.99
         self.unseen = self.shrunk(self._full_unseen.astype(np.float32)) > 0
         self.hole = self._hole(room, self.unseen)
@@ -46,7 +56,9 @@ class Site:
         """Full size to working size."""
         bottom, right = -len(image) % self.scale, -image.shape[1] % self.scale
         return cv2.resize(
-            cv2.copyMakeBorder(image, 0, bottom, 0, right, cv2.BORDER_REPLICATE), self.size, interpolation=cv2.INTER_AREA
+            cv2.copyMakeBorder(image, 0, bottom, 0, right, cv2.BORDER_REPLICATE),
+            self.size,
+            interpolation=cv2.INTER_AREA,
         )
 
     def enlarged(self, image: Array, method: int = cv2.INTER_LINEAR) -> Array:
@@ -81,8 +93,12 @@ class Site:
         return self._soft(max(2.5 * self.unit, 2))
 
     def _soft(self, reach: float) -> Array:
-        soft = cv2.GaussianBlur(masks.widened(self.full_mask, reach).astype(np.float32), (0, 0), max(0.9 * self.unit, 0.6))
-        alpha: Array = np.clip(1.6 * soft - 0.3, 0, 1) * (self.full_mask | self._full_room | self._full_unseen)
+        soft = cv2.GaussianBlur(
+            masks.widened(self.full_mask, reach).astype(np.float32), (0, 0), max(0.9 * self.unit, 0.6)
+        )
+        alpha: Array = np.clip(1.6 * soft - 0.3, 0, 1) * (
+            self.full_mask | self._full_room | self._full_unseen
+        )
         return alpha
 
     @cached_property
@@ -103,25 +119,32 @@ class Site:
         if self._exact:
             return masks.widened(body, rim) & (room | masks.widened(body, 1))
         size = math.sqrt(body.sum())
-        body = masks.solid(masks.closed(body, 0.1 * size))
-        smooth = cv2.GaussianBlur(self.image, (0, 0), max(1.2 * unit, 0.6))
-        slope = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2) * max(unit, 0.4)
-        bare = room & (slope < 0.008 + 0.022 * smooth.max(2))
-        body |= self._appendages(body, room, bare, min(0.6 * size + 16 * unit, 70 * unit))
-        hole = masks.widened(body, rim)
-        reach = min(0.12 * size + 8 * unit, 30 * unit)
-        hole = masks.touching(hole | _shadow(smooth, hole, bare, reach) & room, hole)
-        hole |= cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5
+        body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))
+        hole = self._with_shadow(body, room, rim) if self._shadow else masks.widened(body, rim)
         # The object probably carries on behind the speaker, who will move.
         if (contact := masks.widened(body, rim + 14 * unit) & unseen).any():
             hole |= masks.widened(contact, 0.3 * size) & unseen
         result: Array = hole & (room | unseen | masks.widened(self.mask > 0, 1))
         return result
 
+    def _with_shadow(self, body: Array, room: Array, rim: float) -> Array:
+        unit, size = self.unit / self.scale, math.sqrt(body.sum())
+        smooth = cv2.GaussianBlur(self.image, (0, 0), max(1.2 * unit, 0.6))
+        slope = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2) * max(unit, 0.4)
+        bare = room & (slope < 0.008 + 0.022 * smooth.max(2))
+        cords = self._appendages(body, room, bare, min(0.6 * size + 16 * unit, 70 * unit))
+        hole = masks.widened(body | cords, rim)
+        reach = min(0.12 * size + 8 * unit, 30 * unit)
+        hole = masks.touching(hole | _shadow(smooth, hole, bare, reach) & room, hole)
+        return hole | (cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5)
+
     def _appendages(self, body: Array, room: Array, bare: Array, reach: float) -> Array:
         """Cords, hooks and hard shadows: marks on a bare surface that touch the object and end nearby."""
         pixels = np.rint(self.image * 255).astype(np.uint8)
-        pixels = pixels[masks.nearest(room & ~masks.widened(body, 3))] * ~room[..., None] + pixels * room[..., None]
+        pixels = (
+            pixels[masks.nearest(room & ~masks.widened(body, 3))] * ~room[..., None]
+            + pixels * room[..., None]
+        )
         side = min(2 * round(14 * self.unit / self.scale) + 3, 99)
         marks = (cv2.absdiff(pixels, cv2.medianBlur(pixels, side)).max(2) > 11) & room
         marks = masks.closed(marks, 1.5) & ~masks.widened(body, 2.5)
@@ -150,4 +173,6 @@ def _shadow(image: Array, hole: Array, bare: Array, reach: float) -> Array:
     near = (1 - shade) < 0.5 * (1.15 - distance / reach)
     # Only the shadow's own edge may be crossed, and that lies close by.
     crossable = bare | ((distance < 0.45 * reach) & (shade < 1))
-    return masks.narrowed(masks.widened(alike & open_wall & near & crossable & (distance <= reach) | hole, 1), 2)
+    return masks.narrowed(
+        masks.widened(alike & open_wall & near & crossable & (distance <= reach) | hole, 1), 2
+    )

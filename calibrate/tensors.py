@@ -32,13 +32,13 @@ def to_array(image: Tensor) -> Array:
 
 def to_bytes(image: Array) -> Array:
     """Floats in 0..1 to uint8."""
-    return np.rint(np.clip(image, 0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.rint(np.clip(image, 0, 1) * 255), np.uint8)
 
 
 def imagenet_scaled(rgb: Tensor) -> Tensor:
     """RGB in 0..1, standardised as all three pretrained backbones expect."""
     mean, deviation = rgb.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[:, :, None, None]
-    return (rgb - mean) / deviation
+    return rgb.sub(mean).div(deviation)
 
 
 def load_weights(module: nn.Module, name: str) -> None:

@@ -39,4 +39,6 @@ def check_output(output: Path, *inputs: Path | None) -> None:
             raise DeclutterError(f"Writing {output} would overwrite the input {path}. Choose another output.")
     folder = next(parent for parent in output.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise DeclutterError(f"Cannot write {output}: {folder} is not a writable folder. Choose another output.")
+        raise DeclutterError(
+            f"Cannot write {output}: {folder} is not a writable folder. Choose another output."
+        )

@@ -73,12 +73,16 @@ class Frame:
         if width % 2 or height % 2:
             even = cls.from_rgb(np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), "edge"), bgr=bgr)
             return cls.from_planes(even.y[:height, :width], even.u, even.v)
-        return cls((width, height), cv2.cvtColor(rgb, cv2.COLOR_BGR2YUV_I420 if bgr else cv2.COLOR_RGB2YUV_I420))
+        return cls(
+            (width, height), cv2.cvtColor(rgb, cv2.COLOR_BGR2YUV_I420 if bgr else cv2.COLOR_RGB2YUV_I420)
+        )
 
     def to_rgb(self, *, bgr: bool = False) -> Array:
         width, height = self.size
         if width % 2 or height % 2:
-            even = Frame.from_planes(np.pad(self.y, ((0, height % 2), (0, width % 2)), "edge"), self.u, self.v)
+            even = Frame.from_planes(
+                np.pad(self.y, ((0, height % 2), (0, width % 2)), "edge"), self.u, self.v
+            )
             return even.to_rgb(bgr=bgr)[:height, :width].copy()
         code = cv2.COLOR_YUV2BGR_I420 if bgr else cv2.COLOR_YUV2RGB_I420
         return cv2.cvtColor(self.data.reshape(-1, width), code)

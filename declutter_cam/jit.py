@@ -15,4 +15,5 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For a helper of a compiled loop that allocates nothing: it skips the counting of array references."""
-    return cast(Function, numba.njit(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)(function))
+    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))

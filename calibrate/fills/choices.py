@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -41,7 +42,9 @@ class Fill:
 
 def with_grain(site: Site, full: Array) -> Array:
     """Add back as much fine noise as the flat parts of the surroundings have and the fill lacks."""
-    ring, hole = (site.enlarged(mask.astype(np.uint8), cv2.INTER_NEAREST) > 0 for mask in (site.ring, site.hole))
+    ring, hole = (
+        site.enlarged(mask.astype(np.uint8), cv2.INTER_NEAREST) > 0 for mask in (site.ring, site.hole)
+    )
     if not ring.any():
         return full
     random = np.random.default_rng(0)
@@ -51,7 +54,9 @@ def with_grain(site: Site, full: Array) -> Array:
         def band(grey: Array, width: float = width) -> Array:
             return cv2.GaussianBlur(grey, (0, 0), width / 2) - cv2.GaussianBlur(grey, (0, 0), 1.4 * width)
 
-        has, needs = (np.median(np.abs(band(grey)[mask])) / 0.675 for grey, mask in ((inside, hole), (outside, ring)))
+        has, needs = (
+            np.median(np.abs(band(grey)[mask])) / 0.675 for grey, mask in ((inside, hole), (outside, ring))
+        )
         noise = band(random.standard_normal(hole.shape, np.float32))
         amount = min(np.sqrt(max(needs**2 - has**2, 0)), 0.012) * 0.75
         full = full + (noise * hole * np.float32(amount / noise.std()))[..., None]
@@ -59,31 +64,42 @@ def with_grain(site: Site, full: Array) -> Array:
 
 
 class Fills:
+    """Starts with the two quick, interpolated fills; `complete` adds the patch-matched ones."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self.membrane = Membrane(site.hole, site.source)
         self.smooth = Fill("smooth", site, self.membrane(site.image))
-        self.ranked = sorted(self._all(), key=lambda fill: fill.oddness)
+        self.lines = Fill("lines", site, along_lines(self.smooth.image, site.hole, site.source))
+        self.ranked = sorted((self.smooth, self.lines), key=lambda fill: fill.oddness)
         """Every fill, the most natural first."""
 
-    def _all(self) -> list[Fill]:
-        site = self.site
-        lines = Fill("lines", site, along_lines(self.smooth.image, site.hole, site.source))
+    def complete(self) -> Self:
+        site, lines = self.site, self.lines
         depth = masks.distance_to(~site.hole).max()
         fields = {
             "lines and patches": patches.matched(lines.image, site.hole, site.source, 2 if depth > 14 else 1),
-            "patches": patches.matched(self.smooth.image, site.hole, site.source, int(np.log2(max(depth / 3, 1))) + 1),
+            "patches": patches.matched(
+                self.smooth.image, site.hole, site.source, int(np.log2(max(depth / 3, 1))) + 1
+            ),
             "shift": patches.best_shift(site.image, site.hole, site.source),
         }
         copies = [self._copied(name, field) for name, field in fields.items() if field]
-        return [self.smooth, lines, *copies, *(self._textured(base, copy) for base in (self.smooth, lines) for copy in copies[:1])]
+        textured = [self._textured(base, copy) for base in self.ranked for copy in copies[:1]]
+        self.ranked = sorted(self.ranked + copies + textured, key=lambda fill: fill.oddness)
+        return self
 
     def _textured(self, base: Fill, copy: Fill) -> Fill:
         """The shapes of one fill with the fine texture of another, and none of its edges."""
         site = self.site
         detail = copy.image - cv2.GaussianBlur(copy.image, (0, 0), 1.5)
         limit = 3 * np.median(np.abs(detail[site.ring]))
-        return Fill(f"textured {base.name}", site, base.image + np.clip(detail, -limit, limit) * site.hole[..., None], copy.field)
+        return Fill(
+            f"textured {base.name}",
+            site,
+            base.image + np.clip(detail, -limit, limit) * site.hole[..., None],
+            copy.field,
+        )
 
     def _copied(self, name: str, field: tuple[Array, Array]) -> Fill:
         """Copy the source's gradients, not its levels, so that the patches meet each other and the rim."""
@@ -91,8 +107,12 @@ class Fills:
         copy = patches.vote(site.image, near, *field, 1, 1)
         slopes = []
         for axis in (1, 0):
-            own, pasted = (np.diff(each, axis=axis, append=each.take([-1], axis)) for each in (site.image, copy))
-            voted = patches.vote(own * (site.source & np.roll(site.source, -1, axis))[..., None], near, *field, 1, 1)
+            own, pasted = (
+                np.diff(each, axis=axis, append=each.take([-1], axis)) for each in (site.image, copy)
+            )
+            voted = patches.vote(
+                own * (site.source & np.roll(site.source, -1, axis))[..., None], near, *field, 1, 1
+            )
             # Voting can lose a strong edge where patches disagree, and its step would then leak as a glow.
             strong = np.clip((cv2.blur(np.abs(pasted).max(2), (3, 3)) - 0.015) / 0.02, 0, 1)[..., None]
             slopes.append(voted + strong * (pasted - voted))

@@ -41,7 +41,9 @@ def _sweep(image: Array, known: Array, result: Array) -> None:
                             doubts[side] += abs(image[y, column, channel] - ends[side, channel]) / 3
                         reached[side] += 1
             left, right, length = reached[0] > 3, reached[1] > 3, x - first
-            mismatch = (abs(ends[0, 0] - ends[1, 0]) + abs(ends[0, 1] - ends[1, 1]) + abs(ends[0, 2] - ends[1, 2])) / 3
+            mismatch = (
+                abs(ends[0, 0] - ends[1, 0]) + abs(ends[0, 1] - ends[1, 1]) + abs(ends[0, 2] - ends[1, 2])
+            ) / 3
             for column in range(first, x):
                 along = (column - first + 0.5) / length
                 if left and right:
@@ -50,7 +52,9 @@ def _sweep(image: Array, known: Array, result: Array) -> None:
                 elif left or right:
                     side = 0 if left else 1
                     travelled = length * (along if left else 1 - along)
-                    result[y, column, 3] = np.log(2 * doubts[side] / reached[side] + 0.06) + 0.3 * np.log(2 * travelled + 40)
+                    result[y, column, 3] = np.log(2 * doubts[side] / reached[side] + 0.06) + 0.3 * np.log(
+                        2 * travelled + 40
+                    )
                     along = side
                 else:
                     continue
@@ -69,9 +73,19 @@ def _directions(image: Array, hole: Array, source: Array) -> list[tuple[float, f
     bins = np.rint(np.degrees(np.arctan2(sine, cosine))[near]).astype(int) % 360
     votes = np.bincount(bins, np.minimum(np.hypot(across, down)[near], 1.0) ** 2, 360)
     votes = gaussian_filter1d(votes, 2.5, mode="wrap")
-    peaks = np.flatnonzero((votes == maximum_filter1d(votes, 9, mode="wrap")) & (votes > 0.12 * votes.max() + 0.003))
-    found = [(angles[peak], 0.25 * (1 - votes[peak] / votes.max())) for peak in peaks[np.argsort(-votes[peaks])[:10]]]
-    return [*found, (0, 0.2), (np.pi / 2, 0.15), *((angle, 0.55) for angle in np.arange(SPACING, 3.1, SPACING))]
+    peaks = np.flatnonzero(
+        (votes == maximum_filter1d(votes, 9, mode="wrap")) & (votes > 0.12 * votes.max() + 0.003)
+    )
+    found = [
+        (angles[peak], 0.25 * (1 - votes[peak] / votes.max()))
+        for peak in peaks[np.argsort(-votes[peaks])[:10]]
+    ]
+    return [
+        *found,
+        (0, 0.2),
+        (np.pi / 2, 0.15),
+        *((angle, 0.75) for angle in np.arange(SPACING, 3.1, SPACING)),
+    ]
 
 
 def along_lines(smooth: Array, hole: Array, source: Array) -> Array:
@@ -79,7 +93,9 @@ def along_lines(smooth: Array, hole: Array, source: Array) -> Array:
     crop = window(grow(masks.bounds(hole), 2 * RUN, size_of(hole)))
     image, gap = smooth[crop], hole[crop]
     # Two rings of pixels count as hole, so that turning the picture mixes nothing of it into the ends.
-    known = np.where(masks.widened(gap, 1.5), 0, np.where(masks.narrowed(source[crop], 1), 1, 2)).astype(np.uint8)
+    known = np.where(masks.widened(gap, 1.5), 0, np.where(masks.narrowed(source[crop], 1), 1, 2)).astype(
+        np.uint8
+    )
     image = cv2.bilateralFilter(image, 7, 0.05, 3)  # Noise at a line's end would be drawn out into a streak.
     width, height = size_of(gap)
     total, weights = image * np.float64(1e-9), np.full((height, width, 1), 1e-9)
@@ -93,7 +109,9 @@ def along_lines(smooth: Array, hole: Array, source: Array) -> Array:
         _sweep(turned, cv2.warpAffine(known, turn, size, flags=cv2.INTER_NEAREST, borderValue=(2,)), result)
         back = cv2.warpAffine(result, turn, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         # Neighbouring lines should agree on a direction, or the fill comes out streaked.
-        doubt = cv2.GaussianBlur(back[..., 3] * gap, (0, 0), 2) / (cv2.GaussianBlur(gap * np.float32(1), (0, 0), 2) + 1e-6)
+        doubt = cv2.GaussianBlur(back[..., 3] * gap, (0, 0), 2) / (
+            cv2.GaussianBlur(gap * np.float32(1), (0, 0), 2) + 1e-6
+        )
         weight = np.exp(-7.0 * (doubt + handicap), dtype=float)[..., None]
         total += weight * back[..., :3]
         weights += weight

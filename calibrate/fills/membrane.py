@@ -26,7 +26,8 @@ class Membrane:
         ones = np.ones(len(first))
         # Each row takes the step between two neighbours. The fill is the least-squares fit to wanted steps.
         steps = sparse.csc_array(
-            (np.concatenate([-ones, ones]), (np.tile(links, 2), np.concatenate([first, second]))), (len(first), hole.size)
+            (np.concatenate([-ones, ones]), (np.tile(links, 2), np.concatenate([first, second]))),
+            (len(first), hole.size),
         )
         self._linked, self._inner, self._outer = linked, steps[:, inside], steps[:, ~inside]
         system = self._inner.T @ self._inner + PULL * sparse.eye_array(int(inside.sum()))
@@ -39,7 +40,9 @@ class Membrane:
         wanted = -(self._outer @ values[~self._hole])
         if slopes:
             across, down = slopes[0][:, :-1], slopes[1][:-1]
-            wanted += np.concatenate([each.reshape(-1, values.shape[2]) for each in (across, down)])[self._linked]
+            wanted += np.concatenate([each.reshape(-1, values.shape[2]) for each in (across, down)])[
+                self._linked
+            ]
         mean = values[self._rim].mean(0) if self._rim.any() else values.mean((0, 1))
         result = values.copy()
         result[self._hole] = self._solver.solve(self._inner.T @ wanted + PULL * mean)

@@ -31,11 +31,15 @@ def _cost(image: Array, usable: Array, y: int, x: int, dy: int, dx: int, limit: 
                 squares += r * r + g * g + b * b + t * t
         if 0.3 * squares > limit:
             return limit
-    return float(squares - 0.7 * (red * red + green * green + blue * blue) / count + 2e-5 * (abs(dy) + abs(dx)))
+    return float(
+        squares - 0.7 * (red * red + green * green + blue * blue) / count + 2e-5 * (abs(dy) + abs(dx))
+    )
 
 
 @compiled
-def _match(image: Array, usable: Array, targets: Array, centres: Array, offsets: Array, costs: Array, seed: int) -> None:
+def _match(
+    image: Array, usable: Array, targets: Array, centres: Array, offsets: Array, costs: Array, seed: int
+) -> None:
     """One pass in each direction: try the neighbours' offsets, then random ones ever closer to the best."""
     np.random.seed(seed)  # noqa: NPY002 (numba's own generator)
     height, width = usable.shape
@@ -46,7 +50,10 @@ def _match(image: Array, usable: Array, targets: Array, centres: Array, offsets:
             reach, attempt = max(height, width), 0
             while reach >= 1:
                 if attempt < 2:
-                    row, column = min(max(y - step * attempt, 0), height - 1), min(max(x - step * (1 - attempt), 0), width - 1)
+                    row, column = (
+                        min(max(y - step * attempt, 0), height - 1),
+                        min(max(x - step * (1 - attempt), 0), width - 1),
+                    )
                     dy, dx = offsets[row, column, 0], offsets[row, column, 1]
                 else:
                     dy = best_y + np.random.randint(-reach, reach + 1)  # noqa: NPY002
@@ -80,7 +87,9 @@ def vote(image: Array, wanted: Array, offsets: Array, trust: Array, scale: int, 
             for row in range(max(cell_y - radius, 0), min(cell_y + radius + 1, trust.shape[0])):
                 tent = radius + 0.5 - abs((y + 0.5) / scale - 0.5 - row)
                 for column in range(max(cell_x - radius, 0), min(cell_x + radius + 1, trust.shape[1])):
-                    weight = trust[row, column] * tent * (radius + 0.5 - abs((x + 0.5) / scale - 0.5 - column))
+                    weight = (
+                        trust[row, column] * tent * (radius + 0.5 - abs((x + 0.5) / scale - 0.5 - column))
+                    )
                     if weight > 0:
                         from_y = min(y + scale * offsets[row, column, 0], height - 1)
                         from_x = min(x + scale * offsets[row, column, 1], width - 1)
@@ -96,7 +105,12 @@ def vote(image: Array, wanted: Array, offsets: Array, trust: Array, scale: int, 
 def _eroded(source: Array) -> Array:
     """The centres of the patches that lie wholly in `source`."""
     side = 2 * RADIUS + 1
-    return cv2.erode(source.astype(np.uint8), np.ones((side, side)), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) > 0
+    return (
+        cv2.erode(
+            source.astype(np.uint8), np.ones((side, side)), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+        )
+        > 0
+    )
 
 
 def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Array, Array] | None:
@@ -114,13 +128,15 @@ def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Arra
         known = masks.coverage(known, size) > 0.99
         if _eroded(known).sum() < 60:
             break
-        pyramid.append((cv2.resize(image, size, interpolation=cv2.INTER_AREA), masks.coverage(gap, size) > 0, known))
+        pyramid.append(
+            (cv2.resize(image, size, interpolation=cv2.INTER_AREA), masks.coverage(gap, size) > 0, known)
+        )
     if not _eroded(source).any():
         return None
     offsets: Array | None = None
     for level, (image, gap, known) in reversed(list(enumerate(pyramid))):
         centres, near = _eroded(known), masks.widened(gap, RADIUS) & (gap | known)
-        here = np.dstack(np.indices(gap.shape)).astype(np.int32)
+        here = masks.coordinates(gap)
         inherited = offsets is not None
         if offsets is not None:
             offsets = 2 * offsets.repeat(2, 0).repeat(2, 1)[: len(gap), : gap.shape[1]]
@@ -133,7 +149,9 @@ def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Arra
             if step or inherited:
                 image = vote(image, gap, offsets, trust, 1, RADIUS)
             _match(image, gap | known, targets, centres, offsets, costs, step)
-            trust = closeness * (np.exp(-costs / (2 * np.percentile(costs[near], 75) + 1e-6)) + 1e-3).astype(np.float32)
+            trust = closeness * (np.exp(-costs / (2 * np.percentile(costs[near], 75) + 1e-6)) + 1e-3).astype(
+                np.float32
+            )
     assert offsets is not None
     return offsets, trust
 

@@ -24,6 +24,8 @@ class Task:
     """The room's colours, (N, 3) in Lab."""
     hiding: bool = True
     """Whether the target saliency is 0. Otherwise operators start from the picture as it is."""
+    insisted: bool = False
+    """Whether the user named the operator, and so expects to see it at work."""
 
     @cached_property
     def backdrops(self) -> list[Array]:
@@ -92,7 +94,9 @@ class Operator(nn.Module, ABC):
 
     def picture(self, full: Array) -> Baked:
         """Bake float RGB at full size."""
-        return Baked(form="fill" if self.erases else "cover", values=to_bytes(full), alpha=to_bytes(self.full_alpha))
+        return Baked(
+            form="fill" if self.erases else "cover", values=to_bytes(full), alpha=to_bytes(self.full_alpha)
+        )
 
 
 def total_variation(grid: Tensor) -> Tensor:

@@ -45,7 +45,9 @@ class Conv(Operator):
         features = F.pad(self.features(self.image)[0].flatten(1).T, (0, 1), value=1).cpu().double()
         weighted = features.T * weight / weight.sum()
         ridge = torch.diag(torch.tensor([1e-7] * 3 + [1e-3] * (WIDTH - 3) + [1e-9]))
-        solution = torch.linalg.solve(weighted @ features + ridge, weighted @ wanted[0].flatten(1).T.cpu().double())
+        solution = torch.linalg.solve(
+            weighted @ features + ridge, weighted @ wanted[0].flatten(1).T.cpu().double()
+        )
         self.colours.load_state_dict({"weight": solution[:-1].T[..., None, None], "bias": solution[-1]})
 
     def _camouflaged(self, backdrop: Array, way: int) -> Tensor:

@@ -40,7 +40,9 @@ class Gan(Operator):
         inversion = torch.optim.Adam([self.w], 0.08)
         for _ in range(INVERSION_STEPS):
             inversion.zero_grad()
-            (misfit(load_generator()(self.w)).sum() + 0.005 * (self.w - latents.mean(0)).square().mean()).backward()
+            (
+                misfit(load_generator()(self.w)).sum() + 0.005 * (self.w - latents.mean(0)).square().mean()
+            ).backward()
             inversion.step()
         self.inverted = self.w.detach().clone()
         self.rate = 0.008 if task.hiding else 0.15

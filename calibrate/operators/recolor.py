@@ -34,7 +34,9 @@ class Recolor(Operator):
         """Look each pixel's map up by its chroma, bilinearly, and apply it."""
         lightness, chroma = lab[0, 0], lab[0, 1:].permute(1, 2, 0) / CHROMA
         place = (chroma.clamp(-1, 1) + 1) * (BINS - 1) / 2
-        along_a, along_b = (1 - (place[..., None] - torch.arange(BINS, device=device())).abs()).relu().unbind(2)
+        along_a, along_b = (
+            (1 - (place[..., None] - torch.arange(BINS, device=device())).abs()).relu().unbind(2)
+        )
         maps = ((along_a @ self.grid.flatten(1)).unflatten(2, (BINS, 6)) * along_b[..., None]).sum(2)
         # Black and white have no room for a tint, so the shift fades out towards them.
         room = (torch.minimum(lightness / 30, (100 - lightness) / 25)).clamp(0, 1)[..., None]

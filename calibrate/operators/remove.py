@@ -32,7 +32,9 @@ class Remove(Operator):
         self.start = self.cut(self.fill.image)
 
     def forward(self) -> Tensor:
-        shading = F.interpolate(self.shading.tanh(), self.image.shape[2:], mode="bilinear", align_corners=True)
+        shading = F.interpolate(
+            self.shading.tanh(), self.image.shape[2:], mode="bilinear", align_corners=True
+        )
         return self.start + SHADING * self.freedom * shading
 
     def penalty(self, output: Tensor) -> Tensor:

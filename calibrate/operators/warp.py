@@ -31,9 +31,11 @@ class Warp(Operator):
         self.fill = min(task.fills.ranked, key=lambda fill: fill.field is None) if task.hiding else None
         self.start = self.cut(self.fill.image) if self.fill else self.image
         height, width = self.image.shape[2:]
-        self.points = nn.Parameter(torch.zeros(1, 2, height // SPACING + 2, width // SPACING + 2, device=device()))
+        self.points = nn.Parameter(
+            torch.zeros(1, 2, height // SPACING + 2, width // SPACING + 2, device=device())
+        )
         self.register_buffer("flow", torch.zeros(1, 2, height, width, device=device()))
-        self.pixels = self.cut(np.dstack(np.indices(self.site.hole.shape)[::-1]) - self.site.focus[:2])
+        self.pixels = self.cut(masks.coordinates(self.site.hole)[..., ::-1] - self.site.focus[:2])
         movable = self.site.hole if task.hiding else self.site.mask > 0
         self.freedom = self.cut(np.minimum(masks.distance_to(~movable) / 8, 1))
         edges = self.start.diff(dim=2)[..., 1:].abs() + self.start.diff(dim=3)[:, :, 1:].abs()
@@ -46,7 +48,9 @@ class Warp(Operator):
         return F.grid_sample(image, grid.clamp(1 / sides - 1, 1 - 1 / sides), align_corners=False)
 
     def _composed(self) -> Tensor:
-        step = self.freedom * F.interpolate(self.points, self.flow.shape[2:], mode="bilinear", align_corners=True)
+        step = self.freedom * F.interpolate(
+            self.points, self.flow.shape[2:], mode="bilinear", align_corners=True
+        )
         return step + self._sampled(self.flow, step)
 
     def forward(self) -> Tensor:
@@ -56,7 +60,9 @@ class Warp(Operator):
         """Smoothness, and no bending where there are lines to bend."""
         flow = self._composed()
         bending = flow.diff(n=2, dim=2)[..., 1:-1].abs() + flow.diff(n=2, dim=3)[:, :, 1:-1].abs()
-        return (1 if self.task.hiding else 0.05) * (total_variation(flow) + 10 * masked_mean(bending, self.edges))
+        return (1 if self.task.hiding else 0.05) * (
+            total_variation(flow) + 10 * masked_mean(bending, self.edges)
+        )
 
     def after_step(self) -> None:
         self.flow = self._composed()
@@ -66,7 +72,7 @@ class Warp(Operator):
         site = self.site
         flow = np.zeros((*site.hole.shape, 2), np.float32)
         flow[window(site.focus)] = to_array(self._composed()) * site.scale
-        pixels = np.dstack(np.indices(site.full_mask.shape, np.float32)[::-1])
+        pixels = masks.coordinates(site.full_mask)[..., ::-1].astype(np.float32)
         start = self.fill.at_full_size() if self.fill else site.full / np.float32(255)
         across, down = cv2.split(pixels + site.enlarged(flow))
         return self.picture(cv2.remap(start, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))

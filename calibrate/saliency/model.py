@@ -34,7 +34,7 @@ class SaliencyModel(nn.Module, ABC):
         """An (H, W, 3) picture to a float32 map with peak 1, at `size` or else the picture's size."""
         small = cv2.resize(rgb, self.input_size(size_of(rgb)), interpolation=cv2.INTER_AREA)
         logits = self(to_tensor(small))
-        density = to_array((logits - logits.max()).exp())
+        density: Array = to_array((logits - logits.max()).exp())
         density = cv2.resize(density, size or size_of(rgb), interpolation=cv2.INTER_LINEAR)
         density /= density.max()
         return density

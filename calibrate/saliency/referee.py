@@ -56,7 +56,7 @@ class Referee(SaliencyModel):
         """(N, 1536, H / 14, W / 14): the patch tokens of four blocks, each standardised."""
         states = self.backbone(imagenet_scaled(rgb), output_hidden_states=True).hidden_states
         tokens = torch.cat([F.layer_norm(states[block + 1][:, 1:], (384,)) for block in BLOCKS], 2)
-        return tokens.unflatten(1, (rgb.shape[2] // self.stride, -1)).permute(0, 3, 1, 2)
+        return tokens.transpose(1, 2).reshape(len(rgb), tokens.shape[2], rgb.shape[2] // self.stride, -1)
 
     def forward(self, rgb: Tensor) -> Tensor:
         logits: Tensor = self.head(self.features(rgb))

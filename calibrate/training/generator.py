@@ -60,9 +60,8 @@ def train(patches: Tensor, steps: int) -> nn.Module:
     generator, critic = Generator().to(device()), Critic().to(device())
     average = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.995))
     drawing = [value for name, value in generator.named_parameters() if not name.startswith("mapping")]
-    generator_steps = torch.optim.Adam(
-        [{"params": drawing}, {"params": generator.mapping.parameters(), "lr": 4e-4}], 4e-3, (0.0, 0.99)
-    )
+    generator_steps = torch.optim.Adam(drawing, 4e-3, (0.0, 0.99))
+    generator_steps.add_param_group({"params": generator.mapping.parameters(), "lr": 4e-4})
     critic_steps = torch.optim.Adam(critic.parameters(), 4e-3, (0.0, 0.99))
     for step in track(range(steps), "Training"):
         fake = generator(generator.sample(BATCH))

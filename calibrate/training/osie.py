@@ -40,7 +40,7 @@ class Osie:
         return np.array(Image.open(self.folder / "images" / f"{number}.jpg").convert("RGB"))
 
     def fixations(self, number: int) -> Array:
-        return np.clip(np.array(self._fixations[f"{number}.jpg"]).astype(int), 0, np.array(SHAPE) - 1)
+        return np.asarray(np.clip(self._fixations[f"{number}.jpg"], 0, np.array(SHAPE) - 1), int)
 
     def target(self, number: int) -> Array:
         """What the models learn: the eye density, steadied by the far more numerous mouse samples."""

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from declutter_cam.cli.options import BackgroundFile, Blur, ProfileName, Source, parse_size, progress_bar, share_option
+from declutter_cam.cli.options import (
+    BackgroundFile,
+    Blur,
+    ProfileName,
+    Source,
+    parse_size,
+    progress_bar,
+    share_option,
+)
 from declutter_cam.errors import DeclutterError
 
 if TYPE_CHECKING:
@@ -127,11 +135,14 @@ def adjust(
         list[str] | None, typer.Option(metavar="N=OPERATOR", help="Force an operator on region N, or auto.")
     ] = None,
     strength: Annotated[
-        list[str] | None, typer.Option(metavar="[N=]0..1", help="How strongly region N, or every region, is edited.")
+        list[str] | None,
+        typer.Option(metavar="[N=]0..1", help="How strongly region N, or every region, is edited."),
     ] = None,
     blur: Blur = None,
     background: BackgroundFile = None,
-    no_background: Annotated[bool, typer.Option("--no-background", help="Forget the saved background.")] = False,
+    no_background: Annotated[
+        bool, typer.Option("--no-background", help="Forget the saved background.")
+    ] = False,
 ) -> None:
     """Change single regions of a profile, or its blur and background, without redoing the rest.
 
@@ -177,7 +188,9 @@ def _parsed(pattern: str, text: str, example: str) -> re.Match[str]:
 
 
 def _spot(text: str, size: tuple[int, int]) -> tuple[int, ...]:
-    match = _parsed(r"(\d+),(\d+)(?:,([1-9]\d*),([1-9]\d*))?", text, "--hide 640,200 or --hide 600,150,80,100")
+    match = _parsed(
+        r"(\d+),(\d+)(?:,([1-9]\d*),([1-9]\d*))?", text, "--hide 640,200 or --hide 600,150,80,100"
+    )
     spot = tuple(int(number) for number in match.groups() if number)
     if spot[0] >= size[0] or spot[1] >= size[1]:
         raise DeclutterError(f"{text} is outside the picture. Give pixels of its {size[0]}x{size[1]}.")
@@ -201,7 +214,9 @@ def report(
     log.info("Wrote %s.", output)
 
 
-def demo(output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")] = Path("demo")) -> None:
+def demo(
+    output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")] = Path("demo"),
+) -> None:
     """Calibrate and filter a built-in scene, with no camera or driver. Writes a before/after video."""
     from declutter_cam.files import check_output
     from declutter_cam.profile import store

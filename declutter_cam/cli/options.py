@@ -1,6 +1,5 @@
 """Options and displays that several commands share."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,14 +11,8 @@ import typer
 from declutter_cam.errors import DeclutterError
 
 
-def _number(value: float | None) -> float | None:
-    if value is not None and math.isnan(value):
-        raise typer.BadParameter("give a number from 0 to 1.")
-    return value
-
-
 def share_option(description: str) -> Any:
-    return typer.Option(min=0, max=1, metavar="0..1", help=description, callback=_number)
+    return typer.Option(min=0, max=1, metavar="0..1", help=description)
 
 
 Source = Annotated[
@@ -29,15 +22,23 @@ Source = Annotated[
         help="A camera (index, device path or part of its name), a video or a picture. Default: the first camera.",
     ),
 ]
-ProfileName = Annotated[str | None, typer.Option(metavar="P", help="A profile's name, or a path ending in .dcam.")]
-Blur = Annotated[float | None, share_option("0 is none, 0.5 is a call app's usual blur, 1 leaves patches of colour.")]
-BackgroundFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A picture or video to show as the room.")]
+ProfileName = Annotated[
+    str | None, typer.Option(metavar="P", help="A profile's name, or a path ending in .dcam.")
+]
+Blur = Annotated[
+    float | None, share_option("0 is none, 0.5 is a call app's usual blur, 1 leaves patches of colour.")
+]
+BackgroundFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A picture or video to show as the room.")
+]
 
 
 def parse_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,5})[x×](\d{1,5})", text.strip(), re.IGNORECASE)
     if not match or not all(16 <= int(side) <= 7680 for side in match.groups()):
-        raise DeclutterError(f"{text!r} is not a size. Give WIDTHxHEIGHT, such as 1280x720, from 16 to 7680 a side.")
+        raise DeclutterError(
+            f"{text!r} is not a size. Give WIDTHxHEIGHT, such as 1280x720, from 16 to 7680 a side."
+        )
     return int(match[1]), int(match[2])
 
 
@@ -48,7 +49,9 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
+    with Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    ) as bar:
         task = bar.add_task("Starting", total=1)
 
         def update(doing: str, share: float) -> None:

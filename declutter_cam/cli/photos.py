@@ -19,10 +19,13 @@ def edit(
     mask: Annotated[
         Path | None, typer.Option(metavar="FILE", help="White where to edit. Default: find the distractors.")
     ] = None,
-    operator: Annotated[str, typer.Option(metavar="NAME", help="auto, recolor, warp, conv, gan or remove.")] = "auto",
+    operator: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, recolor, warp, conv, gan or remove.")
+    ] = "auto",
     target: Annotated[float, share_option("The saliency to aim for. 0 hides; more draws attention.")] = 0,
     target_map: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A grey picture of the saliency to aim for, in place of --target.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A grey picture of the saliency to aim for, in place of --target."),
     ] = None,
 ) -> None:
     """Quiet the distractors in one photo, or draw attention to a part of it."""
@@ -44,7 +47,9 @@ def edit(
         progress("Loading the models", 0)
         from calibrate.photo import edit_photo
 
-        result = edit_photo(photo, chosen, None if operator.lower() == "auto" else operator.lower(), aim, progress)
+        result = edit_photo(
+            photo, chosen, None if operator.lower() == "auto" else operator.lower(), aim, progress
+        )
     write_picture(output, stills.edited(photo, result.regions, result.speaker))
     summary.print_table(result, Console(markup=False, highlight=False))
     log.info("Wrote %s.", output)
@@ -60,7 +65,9 @@ def saliency(
     images = list(dict.fromkeys(images))
     stem, uses = Counter(path.stem.casefold() for path in images).most_common(1)[0]
     if uses > 1:
-        raise DeclutterError(f"Several pictures are named {stem}, so their maps would collide. Run them separately.")
+        raise DeclutterError(
+            f"Several pictures are named {stem}, so their maps would collide. Run them separately."
+        )
     for path in images:
         if not path.exists():
             raise unreadable(path, FileNotFoundError())

@@ -25,13 +25,22 @@ def run(
     profile: ProfileName = None,
     blur: Blur = None,
     background: BackgroundFile = None,
-    size: Annotated[str | None, typer.Option(metavar="WxH", help="The output's size. Default: the source's.")] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a video or a picture instead of the virtual camera.")
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The output's size. Default: the source's.")
     ] = None,
-    device: Annotated[str | None, typer.Option(help="The virtual camera to write to, if there are several.")] = None,
-    seconds: Annotated[float, typer.Option(min=0, help="Stop after this long.", show_default=False)] = float("inf"),
-    always_on: Annotated[bool, typer.Option("--always-on", help="Keep the camera on while nobody watches.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a video or a picture instead of the virtual camera."),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="The virtual camera to write to, if there are several.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0, help="Stop after this long.", show_default=False)] = float(
+        "inf"
+    ),
+    always_on: Annotated[
+        bool, typer.Option("--always-on", help="Keep the camera on while nobody watches.")
+    ] = False,
 ) -> None:
     """Filter a camera or a file into the virtual camera, or into a file.
 
@@ -88,9 +97,14 @@ def _record(source: str | None, live: "Filter", size: "Size | None", output: Pat
                         break
                     write(live.process(frame.fitted(size), moment), moment)
                     if index % 30 == 0:
-                        progress("Filtering" if clip else "Recording until Ctrl-C", index / clip.count if clip and clip.count else 0)
+                        progress(
+                            "Filtering" if clip else "Recording until Ctrl-C",
+                            index / clip.count if clip and clip.count else 0,
+                        )
     if live.failure:
-        raise DeclutterError(f"Some frames of {output} are placeholders, because filtering failed: {live.failure}")
+        raise DeclutterError(
+            f"Some frames of {output} are placeholders, because filtering failed: {live.failure}"
+        )
     log.info("Wrote %s.", output)
 
 
@@ -116,18 +130,30 @@ def _broadcast(
     origin = Clip(Path(source)) if source and is_file(source) else find_camera(source)
     device = find_device(device)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        feed: Feed = ClipFeed(origin) if isinstance(origin, Clip) else CameraFeed(origin, size or USUAL_SIZE, patient=True)
+        feed: Feed = (
+            ClipFeed(origin)
+            if isinstance(origin, Clip)
+            else CameraFeed(origin, size or USUAL_SIZE, patient=True)
+        )
         stack.callback(feed.release)
         if size is None:
             scale = min(1920 / max(feed.size), 1)
             width, height = (max(int(side * scale) // 2 * 2, 2) for side in feed.size)
-            size = USUAL_SIZE if sys.platform == "darwin" else (width, height)  # Other sizes can turn green there.
+            size = (
+                USUAL_SIZE if sys.platform == "darwin" else (width, height)
+            )  # Other sizes can turn green there.
         sink = stack.enter_context(closing(VirtualCamera(size, device)))
         control = stack.enter_context(closing(Control(feed.name)))
-        viewers = None if always_on or sys.platform != "linux" else stack.enter_context(closing(Viewers(sink.device)))
+        viewers = (
+            None
+            if always_on or sys.platform != "linux"
+            else stack.enter_context(closing(Viewers(sink.device)))
+        )
         log.info('Ready: choose "%s" as the camera in your call. Ctrl-C stops.', sink.name)
         end = time.monotonic() + seconds
-        Loop(feed, live, sink, watch, control, viewers.present if viewers else lambda: True).run(lambda: time.monotonic() > end)
+        Loop(feed, live, sink, watch, control, viewers.present if viewers else lambda: True).run(
+            lambda: time.monotonic() > end
+        )
 
 
 def pause() -> None:

@@ -51,23 +51,33 @@ class Capture:
                 f"You may not open {camera.path}. Run `sudo usermod -aG video $USER`, then log out and in."
             )
         self._device = device = cv2.VideoCapture(camera.index, BACKEND)
-        self._stamp, self._last = -1.0, np.zeros(0)
-        # Raw formats are often limited to 5 or 10 frames a second. V4L2 keeps the format when the size
-        # changes; DirectShow forgets it when the size or the rate does.
-        mode = [(cv2.CAP_PROP_FRAME_WIDTH, size[0]), (cv2.CAP_PROP_FRAME_HEIGHT, size[1]), (cv2.CAP_PROP_FPS, RATE)]
-        mode.insert(0 if BACKEND == cv2.CAP_V4L2 else len(mode), (cv2.CAP_PROP_FOURCC, MJPG))
+        self._stamp = -1.0
+        self._last: Array = np.zeros(0)
+        # Raw formats are often limited to 5 or 10 frames a second, so MJPG is asked for last, and is ignored
+        # by a camera that lacks it. V4L2 keeps the format when the size changes; DirectShow forgets it.
+        shape = [(cv2.CAP_PROP_FRAME_WIDTH, size[0]), (cv2.CAP_PROP_FRAME_HEIGHT, size[1])]
+        raw, compressed = (cv2.CAP_PROP_FOURCC, YUYV), (cv2.CAP_PROP_FOURCC, MJPG)
+        rate = (cv2.CAP_PROP_FPS, RATE)
+        mode = [raw, compressed, *shape, rate] if BACKEND == cv2.CAP_V4L2 else [rate, *shape, compressed]
         for key, value in mode:
             device.set(key, value)
         if BACKEND == cv2.CAP_V4L2 and device.get(cv2.CAP_PROP_FOURCC) in (MJPG, YUYV):
             device.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         if not device.isOpened() or not device.grab():
             self.close()
-            privacy = "" if sys.platform == "linux" else " Also allow camera access in the system's privacy settings."
-            raise DeclutterError(
-                f"{camera.name} is busy or gives no picture. Close the program that is using it, or switch that "
-                f"program to the virtual camera.{privacy}"
+            privacy = (
+                ""
+                if sys.platform == "linux"
+                else " Also allow camera access in the system's privacy settings."
             )
-        self.size: Size = (int(device.get(cv2.CAP_PROP_FRAME_WIDTH)), int(device.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+            raise DeclutterError(
+                f"{camera.name} is busy or gives no picture. Close the program that is using it, or switch "
+                f"that program to the virtual camera.{privacy}"
+            )
+        self.size: Size = (
+            int(device.get(cv2.CAP_PROP_FRAME_WIDTH)),
+            int(device.get(cv2.CAP_PROP_FRAME_HEIGHT)),
+        )
 
     def read(self) -> Array | None:
         """The next buffer; None once the camera is gone. A stalled camera blocks for up to 10 seconds."""

@@ -26,7 +26,9 @@ class CameraId:
 def loopbacks() -> dict[str, str]:
     """Linux's v4l2loopback devices, path to label. Only that driver has the `max_openers` attribute."""
     folders = sorted(path.parent for path in Path("/sys/class/video4linux").glob("video*/max_openers"))
-    return {f"/dev/{folder.name}": (folder / "name").read_text(errors="replace").strip() for folder in folders}
+    return {
+        f"/dev/{folder.name}": (folder / "name").read_text(errors="replace").strip() for folder in folders
+    }
 
 
 def cameras() -> list[CameraId]:
@@ -38,7 +40,9 @@ def is_file(source: str | None) -> bool:
     """Whether a `--source` means a file, existing or not, and not a camera."""
     if source is None or source.isdecimal() or source.startswith("/dev/"):
         return False
-    return Path(source).exists() or bool(re.search(r"[/\\]|\.([a-z][a-z0-9]{1,3}|26[45]|3gp)$", source, re.IGNORECASE))
+    return Path(source).exists() or bool(
+        re.search(r"[/\\]|\.([a-z][a-z0-9]{1,3}|26[45]|3gp)$", source, re.IGNORECASE)
+    )
 
 
 def find_camera(source: str | None) -> CameraId:
@@ -51,13 +55,21 @@ def find_camera(source: str | None) -> CameraId:
         matches = [camera for camera in everything if camera.index == int(source)]
     else:
         path = str(Path(source).resolve()) if source.startswith("/dev/") else source
-        matches = [each for each in everything if each.path == path or source.casefold() in each.name.casefold()]
+        matches = [
+            each for each in everything if each.path == path or source.casefold() in each.name.casefold()
+        ]
     for camera in matches:
         if camera in inputs:
             return camera
     if matches:
-        raise DeclutterError(f"{matches[0].name} is the virtual camera that we write to. Give a real camera as --source.")
+        raise DeclutterError(
+            f"{matches[0].name} is the virtual camera that we write to. Give a real camera as --source."
+        )
     wanted = "No camera was found" if source is None else f"No camera or file matches {source!r}"
     others = "; ".join(f"{camera.index}: {camera.name}" for camera in inputs)
-    advice = f"Give --source one of these: {others}." if others else "Plug one in, or give --source a video or a picture."
+    advice = (
+        f"Give --source one of these: {others}."
+        if others
+        else "Plug one in, or give --source a video or a picture."
+    )
     raise DeclutterError(f"{wanted}. {advice}")

@@ -45,7 +45,9 @@ class CameraFeed:
         self._trouble = ""
         capture = None
         try:
-            capture = Capture(camera, size)  # On the caller's thread: macOS asks for permission only on the main one.
+            capture = Capture(
+                camera, size
+            )  # On the caller's thread: macOS asks for permission only on the main one.
             self.size = capture.size
         except DeclutterError as error:
             if not patient:

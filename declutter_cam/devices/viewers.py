@@ -38,7 +38,8 @@ class Viewers:
         self._events = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         # The kernel merges identical neighbours in the queue. The folder's events keep ours apart.
         folder, self._watch = (
-            libc.inotify_add_watch(self._events, os.fsencode(each), IN_OPEN | IN_CLOSE) for each in (path.parent, path)
+            libc.inotify_add_watch(self._events, os.fsencode(each), IN_OPEN | IN_CLOSE)
+            for each in (path.parent, path)
         )
         self._blind = min(folder, self._watch) < 0
         self._count = holders(self._device)

@@ -34,7 +34,9 @@ def find_device(requested: str | None) -> str | None:
             f"v4l2loopback-dkms`), then run `{MODPROBE}`. To write a file instead, give --output."
         )
     ours = [path for path, label in found.items() if LABEL.casefold() in label.casefold()]
-    spare = [path for path, label in found.items() if label.startswith("Dummy video") or OUTPUT_NAMES.search(label)]
+    spare = [
+        path for path, label in found.items() if label.startswith("Dummy video") or OUTPUT_NAMES.search(label)
+    ]
     if not ours and len(spare) != 1:
         listed = ", ".join(f"{path} ({label})" for path, label in found.items())
         raise DeclutterError(f'No virtual camera is labelled "{LABEL}". Choose one with --device: {listed}.')
@@ -45,7 +47,9 @@ class VirtualCamera:
     def __init__(self, size: Size, device: str | None) -> None:
         self.size, self._layout = size, LAYOUTS.get(sys.platform, "I420")
         try:
-            self._camera = pyvirtualcam.Camera(*size, RATE, fmt=pyvirtualcam.PixelFormat[self._layout], device=device)
+            self._camera = pyvirtualcam.Camera(
+                *size, RATE, fmt=pyvirtualcam.PixelFormat[self._layout], device=device
+            )
         except RuntimeError as error:
             cause = str(error).splitlines()[0].partition("backend: ")[2].partition(". ")[0].rstrip(".!")
             fixes = (fix for sign, fix in REMEDIES.items() if re.search(sign, cause))

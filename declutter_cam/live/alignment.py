@@ -8,7 +8,7 @@ import numpy as np
 
 from declutter_cam.arrays import Array, Size
 from declutter_cam.frame import Frame, resize
-from declutter_cam.live.thumbnail import square
+from declutter_cam.live.cells import narrowed, square
 from declutter_cam.profile.model import Profile
 
 ROWS = 270
@@ -27,7 +27,9 @@ def scaling(source: Size, target: Size) -> Array:
 def largest_shift(first: Array, second: Array, size: Size) -> float:
     """How far apart two maps put the corners of a picture of `size`."""
     corners = np.array([[[0, 0], [size[0], 0], [0, size[1]], size]], float)
-    return float(np.abs(cv2.perspectiveTransform(corners, first) - cv2.perspectiveTransform(corners, second)).max())
+    return float(
+        np.abs(cv2.perspectiveTransform(corners, first) - cv2.perspectiveTransform(corners, second)).max()
+    )
 
 
 def _small(size: Size) -> Size:
@@ -84,7 +86,9 @@ class Landmarks:
             refined = self._refined(view, guess)
             if refined is None or largest_shift(refined, guess, self._size) < 0.3:
                 refined = guess
-            score, best = max(((self._agreement(view, m), m) for m in (refined, guess)), key=lambda fit: fit[0])
+            score, best = max(
+                ((self._agreement(view, m), m) for m in (refined, guess)), key=lambda fit: fit[0]
+            )
             if score >= AGREEMENT:
                 return score, view.to_frame @ best @ self._from_plate
         return None
@@ -95,7 +99,10 @@ class Landmarks:
             yield np.linalg.inv(view.to_frame) @ last @ np.linalg.inv(self._from_plate)
         (width, height), (view_width, view_height) = self._size, view.size
         for scale in dict.fromkeys((1.0, view_width / width)):
-            left, top = (view_width - 1 - scale * (width - 1)) / 2, (view_height - 1 - scale * (height - 1)) / 2
+            left, top = (
+                (view_width - 1 - scale * (width - 1)) / 2,
+                (view_height - 1 - scale * (height - 1)) / 2,
+            )
             yield np.array([[scale, 0, left], [0, scale, top], [0, 0, 1]])
         if view_width != width:
             yield scaling(self._size, view.size)
@@ -117,21 +124,25 @@ class Landmarks:
             return None
         expected = cv2.warpPerspective(self._detail, guess, view.size, borderValue=(128,))
         start = points[usable]
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(expected, view.detail, start, start.copy(), winSize=(15, 15), maxLevel=2)
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            expected, view.detail, start, start.copy(), winSize=(15, 15), maxLevel=2
+        )
         return _fitted(self._corners[usable][found[:, 0] > 0], moved[found[:, 0] > 0], 0.8)
 
     def _agreement(self, view: View, guess: Array) -> float:
         """Edited objects may change or go, so they can speak for a fit and count little against it."""
         layers = cv2.merge([self._detail, self._seen, self._edited, np.full_like(self._seen, 255)])
         detail, seen, edited, inside = cv2.split(cv2.warpPerspective(layers, guess, view.size))
-        valid = ((seen & view.room) == 255).astype(np.float32)
+        valid = (cv2.min(seen, view.room) == 255).astype(np.float32)
         if cv2.mean(inside)[0] < 0.55 * 255 or valid.mean() < 0.04:
             return 0.0
         ours, theirs = (detail - np.float32(128)) * valid, (view.detail - np.float32(128)) * valid
         across, down = view.size[0] // BLOCK, view.size[1] // BLOCK
 
         def blocks(values: Array) -> Array:
-            return cv2.resize(values[: down * BLOCK, : across * BLOCK], (across, down), interpolation=cv2.INTER_AREA)
+            return cv2.resize(
+                values[: down * BLOCK, : across * BLOCK], (across, down), interpolation=cv2.INTER_AREA
+            )
 
         energy = blocks(ours * ours + theirs * theirs)
         detailed = energy > 40
@@ -142,7 +153,7 @@ class Landmarks:
 
 
 def _fitted(source: Array, target: Array, tolerance: float) -> Array | None:
-    """A shift, turn and zoom; or a full perspective map, as a tilted lid needs, when that fits more points."""
+    """A shift, turn and zoom; or a perspective map, as a tilted lid needs, when that fits more points."""
     if len(source) < 6:
         return None
     similar, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=tolerance)
@@ -171,7 +182,8 @@ class Tripwire:
     """Notices, at almost no cost, that the view has shifted or the light has jumped since it was set."""
 
     def __init__(self, luma: Array, clear: Array) -> None:
-        strength = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, square(3)) & cv2.erode(clear, square(5))
+        strength: Array = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, square(3))
+        strength &= narrowed(clear, 2)
         # The strongest edge of each tile, so that no single object holds a majority.
         rows, columns = luma.shape
         tiles = np.arange(luma.size).reshape(rows // 8, 8, columns // 8, 8).swapaxes(1, 2).reshape(-1, 64)

@@ -31,11 +31,13 @@ def _masked(frame: Frame, spread: float, clear: Array) -> list[Array]:
     weight = resize(clear, size) // 255
     layers = cv2.merge([*(resize(plane, size) * weight for plane in frame.planes), weight]).astype(np.float32)
     # A far wider average, of tiny weight, is all that is left deep under the speaker.
-    wide = cv2.GaussianBlur(resize(layers, (16, 9)), (0, 0), 1.2)
-    wide += 1e-3 * np.array(cv2.mean(wide), np.float32) + np.array([1.28e-7, 1.28e-7, 1.28e-7, 1e-9], np.float32)
+    wide: Array = cv2.GaussianBlur(resize(layers, (16, 9)), (0, 0), 1.2)
+    wide += 1e-3 * np.array(cv2.mean(wide), np.float32) + np.array(
+        [1.28e-7, 1.28e-7, 1.28e-7, 1e-9], np.float32
+    )
     wide *= 0.02 / wide[..., 3:]
     *sums, total = cv2.split(cv2.add(cv2.GaussianBlur(layers, (9, 9), SIGMA_PIXELS), cv2.resize(wide, size)))
-    return [cv2.convertScaleAbs(part / total) for part in sums]
+    return [cv2.convertScaleAbs(cv2.divide(part, total)) for part in sums]
 
 
 def blurred(frame: Frame, blur: float, clear: Array) -> Frame:
@@ -75,4 +77,8 @@ class Blur:
             return True
         change = cv2.absdiff(luma, self._luma) & clear & self._clear
         moved = np.count_nonzero(change > 24)
-        return bool(moved > 120 or np.count_nonzero(clear > self._clear) > 900 or cv2.sumElems(change)[0] > 3 * change.size)
+        return bool(
+            moved > 120
+            or np.count_nonzero(clear > self._clear) > 900
+            or cv2.sumElems(change)[0] > 3 * change.size
+        )

@@ -24,21 +24,34 @@ difference below which the matte is believed over the colours, and whether the p
 
 
 @inlined
-def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array, y: int, x: int, terms: Array) -> None:
+def _estimate(
+    thumb: Array, room: Array, known: Array, cover: Array, soft: Array, y: int, x: int, terms: Array
+) -> None:
     height, width = cover.shape
     for side in (FRONT, BACK):
         total = luma = blue = red = squares = np.float32(0)
         if side == BACK and known[y, x]:
-            total, luma, blue, red = np.float32(1), np.float32(room[0, y, x]), np.float32(room[1, y, x]), np.float32(room[2, y, x])
+            total, luma, blue, red = (
+                np.float32(1),
+                np.float32(room[0, y, x]),
+                np.float32(room[1, y, x]),
+                np.float32(room[2, y, x]),
+            )
             squares = luma * luma
         else:
             for row in range(np.uint64(max(y - 2, 0)), np.uint64(min(y + 3, height))):
                 for column in range(np.uint64(max(x - 2, 0)), np.uint64(min(x + 3, width))):
                     # Cells on the edge itself mix both colours, and count for little.
-                    share = np.float32(soft[row, column] if side == FRONT else 255 - soft[row, column]) / np.float32(255)
+                    share = np.float32(
+                        soft[row, column] if side == FRONT else 255 - soft[row, column]
+                    ) / np.float32(255)
                     weight = (share * share) * (share * share) * (share * share) + np.float32(1e-9)
                     level = np.float32(thumb[0, row, column])
-                    total, luma, squares = total + weight, luma + weight * level, squares + weight * level * level
+                    total, luma, squares = (
+                        total + weight,
+                        luma + weight * level,
+                        squares + weight * level * level,
+                    )
                     blue, red = blue + weight * thumb[1, row, column], red + weight * thumb[2, row, column]
         terms[side], terms[side + 1], terms[side + 2] = luma / total, blue / total, red / total
         spread = max(squares / total - terms[side] * terms[side], np.float32(0))
@@ -48,7 +61,17 @@ def _estimate(thumb: Array, room: Array, known: Array, cover: Array, soft: Array
 
 
 @inlined
-def _blend(source: Planes, target: Planes, detail: Array, ends: Array, across: float, row: int, first: int, last: int, origin: int) -> None:
+def _blend(
+    source: Planes,
+    target: Planes,
+    detail: Array,
+    ends: Array,
+    across: float,
+    row: int,
+    first: int,
+    last: int,
+    origin: int,
+) -> None:
     """A run of 2×2 blocks on the edge, with terms that change linearly from `ends[0]` to `ends[1]`."""
     zero, one, half = np.float32(0), np.float32(1), np.float32(0.5)
     luma, new_luma = source[0], target[0]
@@ -74,12 +97,16 @@ def _blend(source: Planes, target: Planes, detail: Array, ends: Array, across: f
                 step = front_y - behind
                 alpha = (along + (level - behind) * step) / (length + step * step)
                 alpha = min(max((alpha - half) * np.float32(1.15) + half, least), most)
-                new_luma[y, x] = min(max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255))
+                new_luma[y, x] = min(
+                    max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255)
+                )
                 total, count = total + alpha, count + one
         alpha = total / count
         for plane, level, step in ((target[1], u, step_u), (target[2], v, step_v)):
             under = np.float32(plane[row, column])
-            plane[row, column] = min(max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255))
+            plane[row, column] = min(
+                max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255)
+            )
 
 
 @inlined
@@ -90,7 +117,14 @@ def _copy(source: Array, target: Array, row: int, first: int, last: int) -> None
 
 
 @compiled
-def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Array, Array, Array, Array], wanted: Array, span: tuple[int, int]) -> None:
+def _paste(
+    source: Planes,
+    target: Planes,
+    detail: Array,
+    cells: tuple[Array, Array, Array, Array, Array],
+    wanted: Array,
+    span: tuple[int, int],
+) -> None:
     """Walk the squares between cell centres, in blocks of 2×2 pixels that share their chroma."""
     thumb, room, known, cover, soft = cells
     rows, columns = soft.shape
@@ -112,11 +146,21 @@ def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Ar
             current, count = whole, 0
             for square in range(span[0], span[1]):
                 left, right = max(square - 1, 0), min(square, columns - 1)
-                total = np.int32(cover[top, left]) + cover[top, right] + cover[bottom, left] + cover[bottom, right]
+                total = (
+                    np.int32(cover[top, left])
+                    + cover[top, right]
+                    + cover[bottom, left]
+                    + cover[bottom, right]
+                )
                 if total == 0 or not wanted[top, left]:
                     continue
                 kind = SPEAKER if total == 1020 else EDGE
-                if kind == SPEAKER and count and runs[count - 1, 0] == SPEAKER and runs[count - 1, 2] == square:
+                if (
+                    kind == SPEAKER
+                    and count
+                    and runs[count - 1, 0] == SPEAKER
+                    and runs[count - 1, 2] == square
+                ):
                     runs[count - 1, 2] += 1
                     continue
                 runs[count, 0], runs[count, 1], runs[count, 2] = kind, square, square + 1
@@ -142,11 +186,20 @@ def _paste(source: Planes, target: Planes, detail: Array, cells: tuple[Array, Ar
             _blend(source, target, detail, ends, across, block, first, last, square)
 
 
-def paste_speaker(frame: Frame, room: Frame, thumb: Array, matte: Matte, detail: Array, wanted: Array) -> None:
+def paste_speaker(
+    frame: Frame, room: Frame, thumb: Array, matte: Matte, detail: Array, wanted: Array
+) -> None:
     """Draw the speaker of `frame` over `room`, in place, within the cells that are `wanted`.
 
     `detail` is the real room's luma at the frame's size, less what the thumbnail holds of it, plus 128.
     """
-    cells = (thumb, matte.room, matte.known, matte.cover, cv2.blur(matte.cover, (3, 3)))
+    cells = (thumb, matte.memory.room, matte.memory.known, matte.cover, cv2.blur(matte.cover, (3, 3)))
     left, _, width, _ = cv2.boundingRect(matte.cover & wanted)
-    _paste(frame.planes, room.planes, detail, cells, wanted, (max(left - 1, 0), min(left + width + 2, wanted.shape[1] + 1)))
+    _paste(
+        frame.planes,
+        room.planes,
+        detail,
+        cells,
+        wanted,
+        (max(left - 1, 0), min(left + width + 2, wanted.shape[1] + 1)),
+    )

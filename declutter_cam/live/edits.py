@@ -39,7 +39,10 @@ class LiveEdit:
         # An edit that reaches the plate's edge carries on past it, in case the view has moved that way.
         x, y, width, height = region.box
         far = len(plate) // 8
-        pads = (far * (y == 0), far * (y + height == len(plate))), (far * (x == 0), far * (x + width == plate.shape[1]))
+        pads = (
+            (far * (y == 0), far * (y + height == len(plate))),
+            (far * (x == 0), far * (x + width == plate.shape[1])),
+        )
         alpha = np.pad(baked.alpha, pads, "edge")
         reach = cv2.boundingRect(alpha)
         corners = np.array([[[0, 0], [1, 0], [0, 1], [1, 1]]]) * reach[2:] + reach[:2] - 0.5
@@ -59,7 +62,9 @@ class LiveEdit:
         if baked.form != "table":
             pixels = warped(baked.values, from_crop, shape, cv2.BORDER_REPLICATE)
             self._halved = cv2.resize(pixels, size_of(halved), interpolation=cv2.INTER_AREA)
-            self._luma, self._halved_luma = (cv2.transform(each, RGB_TO_YUV[:1]) - BLACK for each in (pixels, self._halved))
+            self._luma, self._halved_luma = (
+                cv2.transform(each, RGB_TO_YUV[:1]) - BLACK for each in (pixels, self._halved)
+            )
         self._from_field = (scaling(shape, size_of(halved)) @ into_box @ scaling(light.FIELD, size))[:2]
         self._from_crop = np.linalg.inv(into_box) @ from_crop
         self._region, self._size, self._plate = region, size, plate[window(region.box)]
@@ -70,7 +75,9 @@ class LiveEdit:
 
     def relight(self, field: Array) -> None:
         gain = field[self._cells]
-        if self._gain is not None and np.abs(gain / self._gain - 1).max() < RELIGHT * (3 if self._is_table else 1):
+        if self._gain is not None and np.abs(gain / self._gain - 1).max() < RELIGHT * (
+            3 if self._is_table else 1
+        ):
             return
         self._gain = gain
         if self._is_table:
@@ -78,14 +85,18 @@ class LiveEdit:
             mean = gain.mean((0, 1))
             yuv = lattice(TABLE_SIDE).reshape(TABLE_SIDE, -1, 3)
             rgb = np.clip(cv2.transform(yuv, YUV_TO_RGB) / mean, 0, 255)
-            change = cv2.transform((look_up(self._baked.values.astype(np.float32), rgb) - rgb) * mean, RGB_TO_YUV[:, :3])
+            change = cv2.transform(
+                (look_up(self._baked.values.astype(np.float32), rgb) - rgb) * mean, RGB_TO_YUV[:, :3]
+            )
             self._change = change.reshape(TABLE_SIDE, TABLE_SIDE, TABLE_SIDE, 3)
         else:
             # Colours are lit at chroma's size; luma is then scaled by as much as it changed there.
-            spread = cv2.warpAffine(field, self._from_field, size_of(self._halved), borderMode=cv2.BORDER_REPLICATE)
+            spread = cv2.warpAffine(
+                field, self._from_field, size_of(self._halved), borderMode=cv2.BORDER_REPLICATE
+            )
             luma, blue, red = cv2.split(cv2.transform(light.lit(self._halved, spread), RGB_TO_YUV))
             ratio = cv2.resize((luma - BLACK) / self._halved_luma, self.box[2:])
-            self._patch = (cv2.convertScaleAbs(self._luma * ratio, beta=BLACK), blue, red)
+            self._patch = (cv2.convertScaleAbs(self._luma * ratio, beta=float(BLACK)), blue, red)
 
     @property
     def _is_table(self) -> bool:
@@ -98,7 +109,9 @@ class LiveEdit:
         if not hasattr(self, "_looks"):
             to_grid = scaling(self._size, size_of(rgb)) @ self._from_crop
             inside = warped(self._region.mask, to_grid, size_of(rgb)) > 250
-            there, gone = (warped(each, to_grid, size_of(rgb))[inside] for each in (self._plate, self._region.vacant))
+            there, gone = (
+                warped(each, to_grid, size_of(rgb))[inside] for each in (self._plate, self._region.vacant)
+            )
             self._looks = inside, there, gone
         inside, there, gone = self._looks
         showing = clear[inside] > 0

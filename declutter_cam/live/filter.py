@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array, Size
@@ -13,12 +12,13 @@ from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
 from declutter_cam.live.background import Backdrop
 from declutter_cam.live.blur import Blur
+from declutter_cam.live.cells import nowhere, widened
 from declutter_cam.live.composite import paste_speaker
 from declutter_cam.live.grain import Grain
 from declutter_cam.live.matte import Matte
 from declutter_cam.live.placeholder import placeholder
 from declutter_cam.live.placement import Placement
-from declutter_cam.live.thumbnail import CELLS, square, thumbnail
+from declutter_cam.live.thumbnail import thumbnail
 from declutter_cam.live.tracker import Tracker
 from declutter_cam.media.video import Clip
 from declutter_cam.profile.model import Profile
@@ -26,7 +26,7 @@ from declutter_cam.profile.model import Profile
 log = logging.getLogger(__name__)
 
 State = Literal["starting", "matched", "unmatched", "failed"]
-EVERYWHERE = np.full(CELLS, 255, np.uint8)
+EVERYWHERE = ~nowhere()
 
 
 class Filter:
@@ -37,7 +37,11 @@ class Filter:
     """
 
     def __init__(
-        self, profiles: Profile | Sequence[Profile] = (), *, blur: float | None = None, background: Clip | None = None
+        self,
+        profiles: Profile | Sequence[Profile] = (),
+        *,
+        blur: float | None = None,
+        background: Clip | None = None,
     ) -> None:
         if blur is not None and not 0 <= blur <= 1:
             raise DeclutterError(f"The blur is {blur}. Give a number from 0 to 1.")
@@ -64,14 +68,20 @@ class Filter:
             return self._process(frame, time.monotonic() if seconds is None else seconds)
         except Exception as error:
             if self.state != "failed":
-                log.error("Filtering failed (%s: %s). Showing a placeholder until it recovers.", type(error).__name__, error)
+                log.error(
+                    "Filtering failed (%s: %s). Showing a placeholder until it recovers.",
+                    type(error).__name__,
+                    error,
+                )
             self.state, self.failure, self._size = "failed", error, None
             return placeholder(frame.size)
 
     def process_array(self, pixels: Array, seconds: float | None = None, *, bgr: bool = False) -> Array:
         """The same for (H, W, 3) uint8 RGB, or OpenCV's BGR."""
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-            raise DeclutterError(f"The frame is {pixels.dtype} {pixels.shape}. Give uint8 (height, width, 3).")
+            raise DeclutterError(
+                f"The frame is {pixels.dtype} {pixels.shape}. Give uint8 (height, width, 3)."
+            )
         return self.process(Frame.from_rgb(pixels, bgr=bgr), seconds).to_rgb(bgr=bgr)
 
     @property
@@ -105,7 +115,7 @@ class Filter:
         self._placement = placement
         edits_only = placement is not None and not self._backdrop and not self._blurred
         self._wanted = placement.painted if placement and edits_only else EVERYWHERE
-        self.matte.interest = cv2.dilate(self._wanted, square(25))
+        self.matte.interest = widened(self._wanted, 12)
 
     def _process(self, frame: Frame, seconds: float) -> Frame:
         if frame.size != self._size:
@@ -126,7 +136,9 @@ class Filter:
         else:
             self._grain.measure(frame.y, matte.clear)
             room = sharp()
-        paste_speaker(frame, room, thumb, matte, placement.detail if placement else self._no_detail, self._wanted)
+        paste_speaker(
+            frame, room, thumb, matte, placement.detail if placement else self._no_detail, self._wanted
+        )
         self._report("matched" if placement else "unmatched")
         return room
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array, Size
-from declutter_cam.live.thumbnail import CELLS
+from declutter_cam.live.cells import CELLS
 
 SLACK = 64
 DEVIATION = 32

@@ -28,7 +28,12 @@ def gain_field(live: Array, plate: Array, usable: Array) -> Array | None:
     nearby = _spread(cv2.medianBlur(ratio, 5), usable.astype(np.float32), overall, (4.0,))
     red, green, blue = cv2.split(cv2.absdiff(ratio, nearby))
     weight = usable * np.exp(-np.square(cv2.max(cv2.max(red, green), blue) / 0.12))
-    gain: Array = np.exp(_spread(ratio, weight, overall, (5.0, 1.5)))
+    field = _spread(ratio, weight, overall, (5.0, 1.0))
+    # Relaxing the gaps makes them run evenly from one side to the other, as light across a wall does.
+    measured, evidence = field.copy(), (weight > 0.3).astype(np.uint8)
+    for _ in range(10):
+        field = cv2.copyTo(measured, evidence, cv2.blur(field, (5, 5)))
+    gain: Array = np.exp(field)
     return gain
 
 

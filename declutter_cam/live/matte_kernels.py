@@ -52,12 +52,23 @@ def compare(live: Array, room: Array, known: Array, verdict: Array) -> None:
         same = gap < real(14) + slack
         shadow = (ratio > real(0.65)) & (ratio < real(1.25)) & (tint < real(9) + real(0.5) * slack)
         shaded = shadow | (gap < real(26) + slack)
-        result[i] = (DIFFERENT - np.int32(confirmed) - np.int32(same) - np.int32(shaded)) * np.int32(seen[i] > 0)
+        result[i] = (DIFFERENT - np.int32(confirmed) - np.int32(same) - np.int32(shaded)) * np.int32(
+            seen[i] > 0
+        )
 
 
 @compiled
 def survey(
-    cells: Array, labels: Array, count: int, live: Array, room: Array, person: Array, motion: Array, history: Array, now: float, hidden: Array
+    cells: Array,
+    labels: Array,
+    count: int,
+    live: Array,
+    room: Array,
+    person: Array,
+    motion: Array,
+    history: Array,
+    now: float,
+    hidden: Array,
 ) -> Array:
     """Count, for each patch of change, the cells that speak for or against its belonging to a speaker.
 
@@ -81,14 +92,16 @@ def survey(
             elif labels[row, column] == 0:
                 table[label, BORDER] += 1
                 step = distance(live, y, x, live, row, column)
-                table[label, OUTLINED] += 2 * step > distance(live, y, x, room, y, x)
+                table[label, OUTLINED] += 3 * step > distance(live, y, x, room, y, x)
         table[label, CONTACT] += contact
         table[label, MOVING] += motion[y, x] > 0 and not contact
     return table
 
 
 @compiled
-def settle(live: Array, room: Array, known: Array, prior: Array, zones: Array, undecided: Array, cover: Array) -> None:
+def settle(
+    live: Array, room: Array, known: Array, prior: Array, zones: Array, undecided: Array, cover: Array
+) -> None:
     """Give each of the `undecided` cells, by flat index, to the side that has a colour most like its own.
 
     `zones` is 0 in the sure room, 255 in the sure speaker, and in between along the edge.

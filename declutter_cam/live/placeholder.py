@@ -15,7 +15,17 @@ def _drawn(size: Size) -> Frame:
     rgb = np.full((height, width, 3), (38, 42, 48), np.uint8)
     grey, unit = (84, 91, 102), max(height // 10, 1)
     cv2.circle(rgb, (width // 2, height // 2 - unit), unit, grey, -1, cv2.LINE_AA)
-    cv2.ellipse(rgb, (width // 2, height // 2 + 2 * unit), (2 * unit, 7 * unit // 4), 0, 180, 360, grey, -1, cv2.LINE_AA)
+    cv2.ellipse(
+        rgb,
+        (width // 2, height // 2 + 2 * unit),
+        (2 * unit, 7 * unit // 4),
+        0,
+        180,
+        360,
+        grey,
+        -1,
+        cv2.LINE_AA,
+    )
     return Frame.from_rgb(rgb)
 
 

@@ -7,9 +7,10 @@ from declutter_cam.arrays import Array, Size
 from declutter_cam.frame import Frame
 from declutter_cam.live import light
 from declutter_cam.live.alignment import edited_area, scaling
+from declutter_cam.live.cells import above, widened
 from declutter_cam.live.edits import LiveEdit, warped
 from declutter_cam.live.grain import Grain
-from declutter_cam.live.thumbnail import as_rgb, from_rgb, square, thumbnail
+from declutter_cam.live.thumbnail import as_rgb, from_rgb, thumbnail
 from declutter_cam.profile.model import Profile
 from declutter_cam.selfie import GRID
 
@@ -24,9 +25,11 @@ class Placement:
         plate = Frame.from_rgb(warped(profile.plate, matrix, size, cv2.BORDER_REPLICATE))
         thumb = thumbnail(plate)
         self._plate = as_rgb(thumb)
-        self.seen = (warped(profile.seen, to_grid, GRID) > 250) * np.uint8(255)
-        self.hidden = cv2.dilate((warped(edited_area(profile), to_grid, GRID) > 0) * np.uint8(255), square(3))
-        edits = (LiveEdit(each, each.edit, profile.plate, matrix, size) for each in profile.regions if each.edit)
+        self.seen = above(warped(profile.seen, to_grid, GRID), 250)
+        self.hidden = widened(above(warped(edited_area(profile), to_grid, GRID), 0), 1)
+        edits = (
+            LiveEdit(each, each.edit, profile.plate, matrix, size) for each in profile.regions if each.edit
+        )
         self._edits = [edit for edit in edits if edit.visible]
         self.painted = np.zeros_like(self.seen)
         for edit in self._edits:
@@ -39,7 +42,7 @@ class Placement:
 
     def relight(self, thumb: Array, clear: Array) -> None:
         rgb = as_rgb(thumb)
-        usable = light.coarse(cv2.subtract(self.seen & clear, self.hidden)) > 250
+        usable = light.coarse(self.seen & clear & ~self.hidden) > 250
         gain = light.gain_field(light.coarse(rgb), self._coarse_plate, usable)
         self._gain = self._gain if gain is None else gain
         for edit in self._edits:

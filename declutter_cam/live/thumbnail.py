@@ -5,9 +5,8 @@ import numpy as np
 
 from declutter_cam.arrays import Array
 from declutter_cam.frame import RGB_TO_YUV, YUV_TO_RGB, Frame, resize
+from declutter_cam.live.cells import CELLS
 from declutter_cam.selfie import GRID
-
-CELLS = GRID[::-1]
 
 
 def thumbnail(frame: Frame) -> Array:
@@ -23,8 +22,3 @@ def as_rgb(thumb: Array) -> Array:
 
 def from_rgb(rgb: Array) -> Array:
     return np.stack(cv2.split(cv2.transform(rgb, RGB_TO_YUV)))
-
-
-def square(side: int) -> Array:
-    """A structuring element. OpenCV separates square ones, which makes them the cheapest."""
-    return np.ones((side, side), np.uint8)

@@ -36,22 +36,25 @@ class Tracker:
             matte.forget()
         matte.look(thumb, seconds)
         age = seconds - self._located_at
-        wait = (0 if disturbed else RECHECK_SECONDS) if self.placement else SEARCH_SECONDS / (4 if disturbed else 1)
+        wait = (
+            (0 if disturbed else RECHECK_SECONDS)
+            if self.placement
+            else SEARCH_SECONDS / (4 if disturbed else 1)
+        )
         if self._rooms and not 0 <= age < wait:
             before = self.placement
             self._locate(frame, seconds)
             if self.placement and (disturbed or self.placement is not before):
                 self.placement.relight(thumb, (matte.chance < 40) * np.uint8(255))
                 self._lit_at = seconds
-                matte.remember(self.placement.room(), self.placement.seen)
-                matte.look(thumb, seconds)
+                matte.memory.seed(self.placement.room(), self.placement.seen)
             matte.hidden = self.placement.hidden if self.placement else np.zeros_like(matte.hidden)
         matte.resolve(thumb, seconds)
         if disturbed:
-            self._tripwire = Tripwire(thumb[0], matte.clear)
+            self._tripwire = Tripwire(thumb[0], matte.clear & ~matte.hidden)
         if self.placement and not 0 <= seconds - self._lit_at < RELIGHT_SECONDS:
             self.placement.relight(thumb, matte.clear)
-            matte.refresh(self.placement.room(), self.placement.seen)
+            matte.memory.refresh(self.placement.room(), self.placement.seen, matte.clear)
             self._lit_at = seconds
 
     def _locate(self, frame: Frame, seconds: float) -> None:
@@ -71,7 +74,11 @@ class Tracker:
         self._rooms.insert(0, self._rooms.pop(-index))
         profile = self._rooms[0].profile
         same = current is not None and current.profile is profile
-        if current and same and largest_shift(current.matrix, self._last, profile.size) < NUDGE * frame.size[1]:
+        if (
+            current
+            and same
+            and largest_shift(current.matrix, self._last, profile.size) < NUDGE * frame.size[1]
+        ):
             self.placement = current
         else:
             self.placement = Placement(profile, self._last, frame.size)

@@ -44,7 +44,9 @@ def unreadable(name: object, error: Exception) -> DeclutterError:
 def is_still(source: Path | bytes) -> bool:
     """Whether the content, whatever its name, is one picture. An animated GIF is not."""
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+        with Image.open(
+            io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
+        ) as image:
             return not (image.format in ("GIF", "PNG") and getattr(image, "is_animated", False))
     except (OSError, ValueError, SyntaxError):
         return False
@@ -77,8 +79,12 @@ def read_map(path: Path, photo: Array) -> Array:
     values = read_picture(path, backing=0).max(2)
     (height, width), (rows, columns) = photo.shape[:2], values.shape
     if abs(columns * height / (rows * width) - 1) > 0.02:
-        raise DeclutterError(f"{path} is {columns}×{rows} and the photo is {width}×{height}. Give one of the same shape.")
-    return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR)) / np.float32(255)
+        raise DeclutterError(
+            f"{path} is {columns}×{rows} and the photo is {width}×{height}. Give one of the same shape."
+        )
+    return np.asarray(
+        Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR)
+    ) / np.float32(255)
 
 
 def _in_srgb(image: Image.Image, colours: bytes) -> Image.Image:
@@ -91,7 +97,9 @@ def _in_srgb(image: Image.Image, colours: bytes) -> Image.Image:
 
 def check_picture_name(path: Path) -> None:
     if path.suffix.lower() not in SAVE_OPTIONS:
-        raise DeclutterError(f"Cannot write a picture named {path.name}. End it with one of {', '.join(SAVE_OPTIONS)}.")
+        raise DeclutterError(
+            f"Cannot write a picture named {path.name}. End it with one of {', '.join(SAVE_OPTIONS)}."
+        )
 
 
 def write_picture(path: Path, pixels: Array, *, private: bool = False) -> None:

@@ -94,7 +94,9 @@ class Clip:
 
 def check_video_name(path: Path) -> None:
     if path.suffix.lower() not in CODECS:
-        raise DeclutterError(f"Cannot write a video named {path.name}. End it with one of {', '.join(CODECS)}.")
+        raise DeclutterError(
+            f"Cannot write a video named {path.name}. End it with one of {', '.join(CODECS)}."
+        )
 
 
 @contextmanager
@@ -110,7 +112,9 @@ def video_writer(path: Path, size: Size, rate: Fraction) -> Iterator[Callable[[F
                 yield lambda frame, _: file.writelines([b"FRAME\n", frame.data.data])
             return
         with av.open(str(scratch.absolute()), "w") as container:
-            options = {"crf": "17", "preset": "veryfast"} if codec == "libx264" else {"crf": "20", "cpu-used": "5"}
+            options = (
+                {"crf": "17", "preset": "veryfast"} if codec == "libx264" else {"crf": "20", "cpu-used": "5"}
+            )
             stream = container.add_stream(codec, rate=rate, options=options)
             assert isinstance(stream, av.VideoStream)
             stream.width, stream.height = size

@@ -22,7 +22,16 @@ SUFFIX = ".dcam"
 MANIFEST = "profile.json"
 MAX_BYTES = 512 * 2**20
 MAX_BACKGROUND_BYTES = 128 * 2**20
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, MemoryError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+    MemoryError,
+)
 
 
 def data_folder() -> Path:
@@ -118,7 +127,9 @@ def move(source: Path, target: Path) -> None:
         if report_path(source).exists():
             shutil.move(report_path(source), report_path(target))
     except OSError as error:
-        raise DeclutterError(f"Could not move {source}: {error.strerror}. Check the folders' permissions.") from error
+        raise DeclutterError(
+            f"Could not move {source}: {error.strerror}. Check the folders' permissions."
+        ) from error
 
 
 def delete(path: Path) -> None:
@@ -127,7 +138,9 @@ def delete(path: Path) -> None:
         path.unlink()
         report_path(path).unlink(missing_ok=True)
     except OSError as error:
-        raise DeclutterError(f"Could not delete {path}: {error.strerror}. Check the folder's permissions.") from error
+        raise DeclutterError(
+            f"Could not delete {path}: {error.strerror}. Check the folder's permissions."
+        ) from error
 
 
 def _check_size(archive: zipfile.ZipFile, path: Path) -> None:

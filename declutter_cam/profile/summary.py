@@ -30,7 +30,9 @@ def as_json(profile: Profile) -> dict[str, list[dict[str, Any]]]:
             "box": source_box(profile, region),
             "operator": region.choice,
             "saliency_before": round(region.saliency, 6),
-            "scores": {name: None if each.flaw else round(each.score, 6) for name, each in region.candidates.items()},
+            "scores": {
+                name: None if each.flaw else round(each.score, 6) for name, each in region.candidates.items()
+            },
         }
         if region.choice:
             listing["regions"].append(entry)
@@ -49,9 +51,17 @@ def print_table(profile: Profile, console: Console) -> None:
         entries = (region.candidates.get(name) for name in names)
         scores = ("-" if not each or each.flaw else f"{each.score:.3f}" for each in entries)
         edit = (region.choice or "none") + (f" {region.strength:.0%}" if region.strength < 1 else "")
-        table.add_row(str(number), ",".join(map(str, source_box(profile, region))), f"{region.saliency:.3f}", *scores, edit)
+        table.add_row(
+            str(number),
+            ",".join(map(str, source_box(profile, region))),
+            f"{region.saliency:.3f}",
+            *scores,
+            edit,
+        )
     console.print(table)
-    console.print("Scores are saliency, with the most salient spot at 1. A dash is an edit that looked unnatural.")
+    console.print(
+        "Scores are saliency, with the most salient spot at 1. A dash is an edit that looked unnatural."
+    )
     for number, region in enumerate(profile.regions, 1):
         if not region.choice:
             console.print(f"Region {number} is left alone: {why_left(region)}.")

@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from declutter_cam.profile import store
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "profiles" / "demo.dcam"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def cli(*arguments, fails=None, **environment):
+    """Run the real command. With `fails`, expect a short error that holds those words."""
+    command = [sys.executable, "-m", "declutter_cam", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, timeout=600)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode != 0) == bool(fails), done.stderr
+    assert (fails or "") in done.stderr
+    return done
+
+
+def from_environment(name):
+    if name not in os.environ:
+        pytest.skip(f"{name} is not set")
+    return Path(os.environ[name])
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DECLUTTER_CAM_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def data():
+    return from_environment("DECLUTTER_CAM_DATA")
+
+
+@pytest.fixture(scope="session")
+def example():
+    return store.load(EXAMPLE)

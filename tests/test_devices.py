@@ -1,0 +1,62 @@
+"""Real V4L2 devices: the kernel's test webcam in, v4l2loopback out, and ffmpeg as the call app.
+
+DECLUTTER_CAM_V4L2_VM names a program that runs a command in a virtual machine with those devices.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT, from_environment
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    machine, cache = from_environment("DECLUTTER_CAM_V4L2_VM"), tmp_path_factory.mktemp("numba")
+    # Compiling under emulation takes minutes, so do it here, for a processor that any guest has.
+    settings = f"NUMBA_CACHE_DIR={shlex.quote(str(cache))} NUMBA_CPU_NAME=generic"
+    python = f"cd {shlex.quote(str(ROOT))} && {settings} {shlex.quote(sys.executable)}"
+    subprocess.run(f"{python} -m tests.guest.warm_up", shell=True, check=True)
+    shares = [part for folder in (sys.base_prefix, ROOT, sys.prefix) for part in ("--share", folder)]
+    done = subprocess.run(
+        [machine, *shares, "--out", cache, f"{python} -m tests.guest.scenario"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_filtered_frames_reach_the_call_and_bare_ones_never_do(seen):
+    assert "Declutter Cam" in seen["ready"]
+    assert (seen["source"], seen["kinds"]) == ("bare", ["blurred", "placeholder"])
+    assert seen["colour error"] <= 8
+
+
+def test_a_busy_camera_stops_calibration_with_the_remedy(seen):
+    code, message = seen["busy message"]
+    assert code == 1 and "Close the program" in message and "Traceback" not in message
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "placeholder while busy",
+        "recovers once free",
+        "pause releases",
+        "resumes",
+        "idles",
+        "wakes",
+        "placeholder when unplugged",
+        "recovers when replugged",
+    ],
+)
+def test_it_looks_after_itself(seen, step):
+    assert seen[step], seen["log"]
+
+
+def test_sigterm_leaves_cleanly(seen):
+    assert seen["exit"] == 0 and "Traceback" not in seen["log"]
