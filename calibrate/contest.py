@@ -23,8 +23,8 @@ from declutter_cam.profile.stills import edited, paint
 Progress = Callable[[str, float], None]
 """Takes what is being done and the share of the job that is finished."""
 
-SEPARATE_SCORES = 5
-WORTHWHILE = 0.25
+SEPARATE_SCORES = 3
+WORTHWHILE = 0.3
 """The least share of a region's distance to the target that an edit must cover to beat leaving it."""
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from declutter_cam.arrays import Array, Box, Size
+from declutter_cam.arrays import Array, Box, Size, grow, size_of, window
 
 
 def distance_to(mask: Array) -> Array:
@@ -26,11 +26,17 @@ def coordinates(mask: Array) -> Array:
 
 
 def widened(mask: Array, radius: float) -> Array:
-    return distance_to(mask) <= radius
+    box = grow(bounds(mask), int(radius) + 2, size_of(mask))
+    result = np.zeros(mask.shape, bool)
+    result[window(box)] = distance_to(mask[window(box)]) <= radius
+    return result
 
 
 def narrowed(mask: Array, radius: float) -> Array:
-    return distance_to(~mask) > radius
+    box = grow(bounds(mask), 2, size_of(mask))
+    result = np.zeros(mask.shape, bool)
+    result[window(box)] = distance_to(~mask[window(box)]) > radius
+    return result
 
 
 def closed(mask: Array, radius: float) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from calibrate import masks
 from calibrate.site import Site
-from declutter_cam.arrays import Array
+from declutter_cam.arrays import Array, grow, window
 
 
 def _lab(image: Array) -> Array:
@@ -76,9 +76,12 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
     border = masks.widened(inside, 1) & masks.widened(site.source, 1.5)
     step = np.sqrt(np.square(across * outward[..., 1:] + down * outward[..., :1]).sum(2))
     original = cv2.dilate(_strength(*_gradients(_lab(site.image), 0.7)), np.ones((3, 3)))
+    surround, near = masks.widened(visible, 2) & ~site.hole, masks.widened(site.hole, 6) & site.source
+    beyond = masks.widened(site.hole, 20) & site.source & ~near
+    outline = np.percentile(cv2.dilate(step * near, np.ones((11, 11)))[border], 60) if border.any() else 0
     # The larger the hole, the more there is to get wrong, and the more easily it is seen.
     extent = np.sqrt(visible.sum()) * site.scale / site.unit / 720
-    notice = float(np.clip((extent / 0.14) ** 0.3, 0.7, 1.15))
+    notice = float(np.clip((extent / 0.14) ** 0.3, 0.9, 1.15))
     return {
         "a smear": notice * _top(smear[inside], 0.15) / (0.45 + 0.5 * _top(smear[ring], 0.15)),
         "bent lines": notice * _top(crooked[inside & (depth > 2)], 0.15) / (0.5 + 1.5 * texture),
@@ -87,30 +90,35 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
         / (2.6 + 0.12 * _top(fine[ring], 0.2)),
         "too much to invent": float(extent * _top(np.minimum(meeting[rim], 2.5), 0.6)) / 0.3,
         "a seam": _top(np.maximum(step - original, 0)[border], 0.25) / (1.5 + _top(fine[ring], 0.25)),
+        "an outline left behind": float(outline / (0.55 + 2.5 * np.median(fine[beyond])))
+        if beyond.any()
+        else 0.0,
+        "a neighbour cut open": _top(site.neighbours[surround & ~site.unseen], 1) / 0.1,
         "lost texture": texture / (0.6 + 2 * float(np.median(crooked[inside])) if inside.any() else 9),
     }
 
 
 def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     """For an edit that leaves the object in place. `palette` is the room's colours, (N, 3) in Lab."""
-    body = site.mask > 0.5
-    if not body.any():
-        body = site.mask > 0
-    before, after = _lab(site.image), _lab(result)
+    crop = window(grow(site.focus, 12, site.size))
+    body, ring, unseen = site.mask[crop] >= site.mask.max() / 2, site.ring[crop], site.unseen[crop]
+    before, after = _lab(site.image[crop]), _lab(result[crop])
     old, new = _gradients(before, 0.7), _gradients(after, 0.7)
     old_strength, new_strength = _strength(*old), _strength(*new)
     core = masks.narrowed(body, 3)
-    border = masks.widened(body, 1) & ~masks.narrowed(body, 1) & ~masks.widened(site.unseen, 2)
+    border = masks.widened(body, 1) & ~masks.narrowed(body, 1) & ~masks.widened(unseen, 2)
 
     # A colour is at home if the room has it, or if it is the pixel's own colour, faded.
-    tint, own = after[body][:, 1:], before[body][:, 1:]
+    stride = body.sum() // 1500 + 1
+    tint, own = after[body][::stride, 1:], before[body][::stride, 1:]
     faded = own * np.clip((tint * own).sum(1) / ((own**2).sum(1) + 1e-6), 0, 1)[:, None]
     foreign = np.minimum(KDTree(palette[:, 1:]).query(tint)[0], np.linalg.norm(tint - faded, axis=1))
+    leafy = (own[:, 0] < -9) & (own[:, 1] > 9) & (old_strength[body][::stride] > 1.5)
     added = np.maximum(new_strength - 1.2 * cv2.dilate(old_strength, np.ones((3, 3))), 0)
     bent = np.maximum(_crookedness(*new) - 1.1 * _crookedness(*old), 0)
     # Paint can darken anything, but shadows that lift and contrast that drains look like fog or clay. Only a
     # plain shape on a bare surface gets away with that, as a faded print does.
-    bare = not site.ring.any() or _top(old_strength[site.ring], 0.1) < 3
+    bare = _top(old_strength[ring], 0.1) < 3
     printed = bare and body.sum() > 0.88 * masks.hull(body).sum()
     (old_dark, old_light), (new_dark, new_light) = (
         np.percentile(lab[body][:, 0], (8, 92)) for lab in (before, after)
@@ -121,6 +129,7 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     cut = (change > 12) & (cv2.dilate(old_strength, np.ones((5, 5))) < 0.1 * change)
     had, has = (_top(strength[core], 0.3) for strength in (old_strength, new_strength))
     return {
+        "a plant that is not green": _top(leafy & (tint[:, 0] > 0.5 * own[:, 0]), 1) / 0.3,
         "a colour foreign to the room": _top(foreign, 0.2) / 6,
         "a seam": max(
             _top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)),

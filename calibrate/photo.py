@@ -44,7 +44,8 @@ def edit_photo(
 def _separated(mask: Array) -> list[Array]:
     if not mask.any() or mask.mean() > 0.98:
         raise DeclutterError(
-            f"The mask marks {'all' if mask.any() else 'none'} of the picture. Paint what to edit white, on black."
+            f"The mask marks {'all' if mask.any() else 'none'} of the picture. "
+            "Paint what to edit white, on black."
         )
     found = masks.parts(mask, most=MOST_PARTS)
     found[-1] = mask & ~np.any([np.zeros_like(mask), *found[:-1]], 0)

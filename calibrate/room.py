@@ -17,7 +17,7 @@ from declutter_cam.profile.model import MAX_REGIONS, Profile, Region
 from declutter_cam.profile.stills import edited
 
 THRESHOLD = 0.15
-MOST_REGIONS = 10
+MOST_REGIONS = 8
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
@@ -41,7 +41,7 @@ def survey(room: Profile, threshold: float, progress: Progress) -> tuple[Profile
         room = room.replace(peak=empty_room_peak(room.view))
     finder = ObjectFinder(room)
     progress("Outlining objects", 0.3)
-    objects = finder.salient(distraction(room, room.view, finder.size), threshold, prompts=20)
+    objects = finder.salient(distraction(room, room.view, finder.size), threshold, prompts=16)
     if objects:
         # With the strongest distractors gone, the eye moves on. A rough fill is enough to see where to.
         progress("Looking again", 0.8)
@@ -49,7 +49,7 @@ def survey(room: Profile, threshold: float, progress: Progress) -> tuple[Profile
         gone = masks.coverage(masks.widened(np.any(objects, 0), room.size[1] / 100), finder.size) > 0
         cleared = cv2.inpaint(small, gone.astype(np.uint8), 3, cv2.INPAINT_TELEA)
         room_now = room if room.speaker.any() else room.replace(peak=empty_room_peak(cleared))
-        objects += finder.salient(distraction(room_now, cleared, finder.size), threshold, prompts=8)
+        objects += finder.salient(distraction(room_now, cleared, finder.size), threshold, prompts=6)
     return room, arranged(room, objects)[:MOST_REGIONS]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from calibrate import masks
 from declutter_cam.arrays import Array, Box, Size, grow, size_of, window
 
+Margin = Literal["rim", "shadow", "border"]
+"""What a hole takes in besides the object: its fringe; its shadow and cord too; or also a pale border."""
 WORK_AREA = 7000
 """The most pixels that an object covers at its working size."""
 WORK_CROP = 100_000
@@ -17,38 +20,41 @@ WORK_CROP = 100_000
 class Site:
     """A crop of `plate` around `mask`, at full size and at a working size `scale` times smaller.
 
-    `room` marks the pixels that show the room and nothing else that is being edited. `unseen` marks those
-    that a speaker hid. With `exact`, the edit keeps to the mask. With `shadow`, the hole also takes in the
-    object's shadow and cord.
+    `objects` masks all that is being edited, `room` the pixels that show the room, and `unseen` those that
+    a speaker hid. With `exact`, the edit keeps to the mask whatever the `margin`.
     """
 
     def __init__(
         self,
         plate: Array,
         mask: Array,
+        objects: Array,
         room: Array,
         unseen: Array,
         *,
         exact: bool = False,
-        shadow: bool = True,
+        margin: Margin = "shadow",
     ) -> None:
         self.unit = min(size_of(plate)) / 720
         """One pixel of a 720p frame, in the plate's pixels."""
         tight, area = masks.bounds(mask), np.count_nonzero(mask)
         self.box: Box = grow(tight, round(0.7 * math.sqrt(area) + 70 * self.unit), size_of(plate))
         crop = window(self.box)
-        self.full, self.full_mask, self._full_room = plate[crop], mask[crop], room[crop] & ~mask[crop]
+        self._full_others = objects[crop] & ~mask[crop]
+        self.full, self.full_mask, self._full_room = plate[crop], mask[crop], room[crop] & ~objects[crop]
         self.scale = math.ceil(math.sqrt(max(area / WORK_AREA, self.full_mask.size / WORK_CROP, 1)) - 0.25)
         self.size: Size = (-(-self.box[2] // self.scale), -(-self.box[3] // self.scale))
         self.image = self.shrunk(self.full).astype(np.float32) / 255
         """float32 RGB in 0..1 at the working size, as are the masks below."""
         self.mask = self.shrunk(self.full_mask.astype(np.float32))
         """The share of each pixel that is the object."""
-        self._exact, self._shadow, self._full_unseen = exact, shadow, unseen[crop]
+        self._exact, self._margin, self._full_unseen = exact, margin, unseen[crop]
         room = self.shrunk(self._full_room.astype(np.float32)) > 0.99
         self.unseen = self.shrunk(self._full_unseen.astype(np.float32)) > 0
         self.hole = self._hole(room, self.unseen)
         """What has to go if the object goes: its rim, cord and shadow too."""
+        self.neighbours = self.shrunk(self._full_others.astype(np.float32)) > 0.5
+        """Other objects, which may or may not be edited too."""
         self.source = room & ~self.hole
         """What a fill may learn from and must meet."""
 
@@ -120,7 +126,7 @@ class Site:
             return masks.widened(body, rim) & (room | masks.widened(body, 1))
         size = math.sqrt(body.sum())
         body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))
-        hole = self._with_shadow(body, room, rim) if self._shadow else masks.widened(body, rim)
+        hole = self._with_shadow(body, room, rim) if self._margin != "rim" else masks.widened(body, rim)
         # The object probably carries on behind the speaker, who will move.
         if (contact := masks.widened(body, rim + 14 * unit) & unseen).any():
             hole |= masks.widened(contact, 0.3 * size) & unseen
@@ -135,7 +141,9 @@ class Site:
         cords = self._appendages(body, room, bare, min(0.6 * size + 16 * unit, 70 * unit))
         hole = masks.widened(body | cords, rim)
         reach = min(0.12 * size + 8 * unit, 30 * unit)
-        hole = masks.touching(hole | _shadow(smooth, hole, bare, reach) & room, hole)
+        hole = masks.touching(
+            hole | _shadow(smooth, hole, bare, reach, self._margin == "border") & room, hole
+        )
         return hole | (cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5)
 
     def _appendages(self, body: Array, room: Array, bare: Array, reach: float) -> Array:
@@ -157,7 +165,7 @@ class Site:
         return found
 
 
-def _shadow(image: Array, hole: Array, bare: Array, reach: float) -> Array:
+def _shadow(image: Array, hole: Array, bare: Array, reach: float, pale: bool) -> Array:
     """The pixels within `reach` that look like the bare surface beyond, or like that surface in shade.
 
     Taking too much bare surface does no harm, as it is easy to put back.
@@ -168,11 +176,12 @@ def _shadow(image: Array, hole: Array, bare: Array, reach: float) -> Array:
     ratio = (image + 0.02) / surface
     shade = ratio.mean(2)
     alike = (shade > 0.55) & (shade < 1.07) & (np.ptp(ratio, axis=2) < 0.06 + 0.4 * np.abs(1 - shade))
+    alike |= pale & (np.abs(ratio - 1).max(2) < 0.22)
     open_wall = cv2.blur(bare.astype(np.float32), (5, 5))[beyond] > 0.75
     # Deep shade lies close to the object; further out, a dark patch is something else.
     near = (1 - shade) < 0.5 * (1.15 - distance / reach)
     # Only the shadow's own edge may be crossed, and that lies close by.
-    crossable = bare | ((distance < 0.45 * reach) & (shade < 1))
+    crossable = bare | pale | ((distance < 0.45 * reach) & (shade < 1))
     return masks.narrowed(
         masks.widened(alike & open_wall & near & crossable & (distance <= reach) | hole, 1), 2
     )

@@ -11,13 +11,13 @@ from calibrate import masks, naturalness
 from calibrate.fills.choices import Fills
 from calibrate.observe import picture_area
 from calibrate.regions import LARGEST
-from calibrate.site import Site
+from calibrate.site import Margin, Site
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
 from declutter_cam.profile.stills import edited
 
 Result = TypeVar("Result")
-PROMISING = 0.95
+PROMISING = 0.85
 """The oddness of a quick fill below which the full set of fills usually has a natural one."""
 
 
@@ -31,22 +31,35 @@ class Cutter:
 
     def __init__(self, room: Profile, objects: Iterable[Array], *, exact: bool = False) -> None:
         self._plate, self._unseen, self._exact = edited(room.plate, room.regions), room.seen == 0, exact
-        self._clean = picture_area(self._plate) & ~self._unseen & ~np.any(list(objects), 0)
+        self._objects: Array = np.stack(list(objects)).any(0)
+        self._room = picture_area(self._plate) & ~self._unseen
 
     def palette(self) -> Array:
-        return naturalness.palette_of(self._plate, self._clean)
+        return naturalness.palette_of(self._plate, self._room & ~self._objects)
 
     def quick(self, mask: Array) -> Fills:
-        """With the object's shadow; or without, where taking it would cut into the things nearby."""
+        """With the object's shadow; or with more or less of a margin, where that looks clearly better."""
 
-        def cut(shadow: bool) -> Fills:
-            return Fills(Site(self._plate, mask, self._clean, self._unseen, exact=self._exact, shadow=shadow))
+        def cut(margin: Margin) -> Fills:
+            return Fills(
+                Site(
+                    self._plate,
+                    mask,
+                    self._objects,
+                    self._room,
+                    self._unseen,
+                    exact=self._exact,
+                    margin=margin,
+                )
+            )
 
-        wide = cut(shadow=True)
-        if self._exact or wide.ranked[0].oddness < 0.6:
-            return wide
-        tight = cut(shadow=False)
-        return tight if tight.ranked[0].oddness < 0.85 * wide.ranked[0].oddness else wide
+        usual = cut("shadow")
+        if self._exact or usual.ranked[0].oddness < 0.5:
+            return usual
+        # A narrow margin leaves shadows behind, so it is a last resort.
+        margins: list[Margin] = ["border"] if usual.ranked[0].oddness < PROMISING else ["border", "rim"]
+        other = min(map(cut, margins), key=lambda fills: fills.ranked[0].oddness)
+        return other if other.ranked[0].oddness < 0.85 * usual.ranked[0].oddness else usual
 
 
 def grouped(objects: list[Array]) -> list[list[int]]:

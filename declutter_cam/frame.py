@@ -11,8 +11,12 @@ from declutter_cam.jit import compiled
 PixelFormat = Literal["I420", "NV12", "UYVY"]
 
 RGB_TO_YUV = np.array(
-    [[0.256788, 0.504129, 0.097906, 16], [-0.148223, -0.290993, 0.439216, 128], [0.439216, -0.367788, -0.071427, 128]]
-)  # fmt: skip
+    [
+        [0.256788, 0.504129, 0.097906, 16],
+        [-0.148223, -0.290993, 0.439216, 128],
+        [0.439216, -0.367788, -0.071427, 128],
+    ]
+)
 FULL_TO_LIMITED = ((220, 16 * 256), (225, 128 * 31), (225, 128 * 31))
 YUV_TO_RGB = np.linalg.inv(np.vstack([RGB_TO_YUV, [0, 0, 0, 1]]))[:3]
 
@@ -26,7 +30,7 @@ def resize(image: Array, size: Size, out: Array | None = None) -> Array:
 
 @compiled
 def _squeeze(source: Array, target: Array, scale: np.uint16, offset: np.uint16) -> None:
-    """Levels times `scale` plus `offset`, both in 256ths, averaging pairs of rows if `source` is twice as tall.
+    """Levels times `scale` plus `offset`, in 256ths. A `source` twice as tall has its rows averaged.
 
     Keeping every step in 16 bits lets the loop do 16 pixels at a time.
     """

@@ -25,7 +25,7 @@ NOBODY = np.zeros(ROOM.shape[:2], bool)
 def task_for(picture, box, hiding=True):
     mask = NOBODY.copy()
     mask[window(box)] = True
-    site = Site(picture, mask, ~mask, NOBODY)
+    site = Site(picture, mask, mask, ~NOBODY, NOBODY)
     return Task(site, Fills(site).complete(), naturalness.palette_of(picture, ~mask), hiding)
 
 

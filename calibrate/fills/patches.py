@@ -140,7 +140,7 @@ def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Arra
         inherited = offsets is not None
         if offsets is not None:
             offsets = 2 * offsets.repeat(2, 0).repeat(2, 1)[: len(gap), : gap.shape[1]]
-        aim = np.clip(here + (0 if offsets is None else offsets), 0, np.array(size_of(gap))[::-1] - 1)
+        aim: Array = np.clip(here + (0 if offsets is None else offsets), 0, np.array(size_of(gap))[::-1] - 1)
         offsets = (np.dstack(masks.nearest(centres))[aim[..., 0], aim[..., 1]] - here).astype(np.int32)
         # Patches at the rim know the most, so their votes spread inwards.
         closeness = (near * 1.25 ** -np.minimum(masks.distance_to(known), 40)).astype(np.float32)

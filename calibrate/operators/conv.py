@@ -51,7 +51,7 @@ class Conv(Operator):
         self.colours.load_state_dict({"weight": solution[:-1].T[..., None, None], "bias": solution[-1]})
 
     def _camouflaged(self, backdrop: Array, way: int) -> Tensor:
-        """Faded tone on tone; or repainted, keeping its shadows, as dark as the backdrop or a little darker."""
+        """Faded tone on tone; or repainted, keeping its shadows, towards the backdrop's lightness."""
         lab = cv2.cvtColor(self.site.image, cv2.COLOR_RGB2Lab)
         own = lab[self.site.mask >= self.site.mask.max() / 2]
         mean, darkest = own.mean(0), np.percentile(own[:, 0], 8)

@@ -11,7 +11,7 @@ from calibrate.generator import SIDE, load_generator
 from calibrate.operators.base import Operator, Task
 from declutter_cam.profile.model import Baked
 
-INVERSION_STEPS = 20
+INVERSION_STEPS = 14
 
 
 @cache

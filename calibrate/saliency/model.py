@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -36,8 +37,7 @@ class SaliencyModel(nn.Module, ABC):
         logits = self(to_tensor(small))
         density: Array = to_array((logits - logits.max()).exp())
         density = cv2.resize(density, size or size_of(rgb), interpolation=cv2.INTER_LINEAR)
-        density /= density.max()
-        return density
+        return np.asarray(density / density.max(), np.float32)
 
 
 def to_density(logits: Tensor) -> Tensor:

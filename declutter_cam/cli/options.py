@@ -19,7 +19,7 @@ Source = Annotated[
     str | None,
     typer.Option(
         metavar="SRC",
-        help="A camera (index, device path or part of its name), a video or a picture. Default: the first camera.",
+        help="A camera (index, path or part of its name), a video or a picture. Default: the first camera.",
     ),
 ]
 ProfileName = Annotated[

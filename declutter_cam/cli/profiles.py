@@ -89,9 +89,7 @@ def export(name: str, file: Path, force: Force = False) -> None:
     check_output(file, source)
     _check_free(file, force)
     store.save(store.load(source), file)
-    print(
-        f"Wrote {file}. It holds a picture of your unedited room, and of you if you were in it: share it with care."
-    )
+    print(f"Wrote {file}. It holds a picture of your unedited room, and perhaps of you: share it with care.")
 
 
 @app.command("import")

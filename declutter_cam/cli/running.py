@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,18 +90,15 @@ def _record(source: str | None, live: "Filter", size: "Size | None", output: Pat
     if still:
         write_picture(output, live.process(next(frames)[1].fitted(size)).to_rgb())
     else:
-        # Ctrl-C is how a recording ends; it abandons the conversion of a file.
         with video_writer(output, size, rate) as write, progress_bar() as progress:
-            with suppress() if clip else suppress(KeyboardInterrupt):
-                for index, (moment, frame) in enumerate(frames):
-                    if moment > seconds:
-                        break
+            try:
+                for index, (moment, frame) in enumerate(takewhile(lambda each: each[0] <= seconds, frames)):
                     write(live.process(frame.fitted(size), moment), moment)
-                    if index % 30 == 0:
-                        progress(
-                            "Filtering" if clip else "Recording until Ctrl-C",
-                            index / clip.count if clip and clip.count else 0,
-                        )
+                    share = index / clip.count if clip and clip.count else 0
+                    progress("Filtering" if clip else "Recording until Ctrl-C", share)
+            except KeyboardInterrupt:
+                if clip:  # Ctrl-C is how a recording ends, but it abandons the conversion of a file.
+                    raise
     if live.failure:
         raise DeclutterError(
             f"Some frames of {output} are placeholders, because filtering failed: {live.failure}"

@@ -30,8 +30,8 @@ def find_device(requested: str | None) -> str | None:
     found = loopbacks()
     if not found:
         raise DeclutterError(
-            f"The virtual camera driver is not loaded. Install v4l2loopback (Debian and Ubuntu: `sudo apt install "
-            f"v4l2loopback-dkms`), then run `{MODPROBE}`. To write a file instead, give --output."
+            "The virtual camera driver is not loaded. Install v4l2loopback (Debian and Ubuntu: `sudo apt "
+            f"install v4l2loopback-dkms`), then run `{MODPROBE}`. To write a file instead, give --output."
         )
     ours = [path for path, label in found.items() if LABEL.casefold() in label.casefold()]
     spare = [

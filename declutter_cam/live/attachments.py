@@ -5,7 +5,7 @@ import numpy as np
 
 from declutter_cam.arrays import Array
 from declutter_cam.live import matte_kernels as kernels
-from declutter_cam.live.cells import CELLS, nowhere, square
+from declutter_cam.live.cells import CELLS, Mask, above, nowhere, square
 
 HELD_SECONDS = 6.0
 """Something that touches a speaker and stays quite still for this long has been put down."""
@@ -23,18 +23,18 @@ class Attachments:
 
     def update(
         self,
-        changed: Array,
-        person: Array,
-        moving: Array,
-        hidden: Array,
+        changed: Mask,
+        person: Mask,
+        moving: Mask,
+        hidden: Mask,
         thumbs: tuple[Array, Array],
         seconds: float,
-    ) -> Array:
+    ) -> Mask:
         """The part of `changed` to show. `thumbs` are the frame and the remembered room."""
         self._epoch = min(self._epoch, seconds)
         now, self.restless = seconds - self._epoch, nowhere()
         changed = changed & ~person
-        changed &= cv2.dilate(cv2.erode(changed, square(2), anchor=(0, 0)), square(2), anchor=(1, 1))
+        changed = above(cv2.dilate(cv2.erode(changed, square(2), anchor=(0, 0)), square(2), anchor=(1, 1)), 0)
         if not cv2.hasNonZero(changed):
             return changed
         count, labels = cv2.connectedComponents(changed)

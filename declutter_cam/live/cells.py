@@ -1,14 +1,17 @@
 """Operations on masks over the thumbnail's grid: uint8, 0 or 255. Each takes a few microseconds."""
 
 from functools import cache
+from typing import TypeAlias, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from declutter_cam.arrays import Array
 from declutter_cam.selfie import GRID
 
 CELLS = GRID[::-1]
+Mask: TypeAlias = NDArray[np.uint8]
 
 
 @cache
@@ -17,20 +20,20 @@ def square(side: int) -> Array:
     return np.ones((side, side), np.uint8)
 
 
-def nowhere() -> Array:
+def nowhere() -> Mask:
     return np.zeros(CELLS, np.uint8)
 
 
-def above(values: Array, level: int) -> Array:
-    return cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1]
+def above(values: Array, level: int) -> Mask:
+    return cast(Mask, cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1])
 
 
-def widened(mask: Array, cells: int) -> Array:
-    return cv2.dilate(mask, square(2 * cells + 1))
+def widened(mask: Array, cells: int) -> Mask:
+    return cast(Mask, cv2.dilate(mask, square(2 * cells + 1)))
 
 
-def narrowed(mask: Array, cells: int) -> Array:
-    return cv2.erode(mask, square(2 * cells + 1))
+def narrowed(mask: Array, cells: int) -> Mask:
+    return cast(Mask, cv2.erode(mask, square(2 * cells + 1)))
 
 
 def overlay(planes: Array, mask: Array, target: Array) -> None:

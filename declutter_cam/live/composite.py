@@ -194,7 +194,7 @@ def paste_speaker(
     `detail` is the real room's luma at the frame's size, less what the thumbnail holds of it, plus 128.
     """
     cells = (thumb, matte.memory.room, matte.memory.known, matte.cover, cv2.blur(matte.cover, (3, 3)))
-    left, _, width, _ = cv2.boundingRect(matte.cover & wanted)
+    left, _, width, _ = cv2.boundingRect(cv2.min(matte.cover, wanted))
     _paste(
         frame.planes,
         room.planes,

@@ -6,7 +6,7 @@ import numpy as np
 from declutter_cam.arrays import Array
 from declutter_cam.live import matte_kernels as kernels
 from declutter_cam.live.attachments import Attachments
-from declutter_cam.live.cells import CELLS, above, narrowed, nowhere, widened
+from declutter_cam.live.cells import CELLS, Mask, above, narrowed, nowhere, widened
 from declutter_cam.live.memory import RoomMemory
 from declutter_cam.live.thumbnail import as_rgb
 from declutter_cam.selfie import GRID, Selfie
@@ -48,7 +48,7 @@ class Matte:
         self._fresh = not 0 <= age < self._patience()
         if not self._fresh:
             return
-        chance = cv2.convertScaleAbs(self._selfie(as_rgb(thumb)), alpha=255)
+        chance: Array = cv2.convertScaleAbs(self._selfie(as_rgb(thumb)), alpha=255)
         if 0 <= age < 2 * STILL_SECONDS:
             # Where the picture stood still, a changed opinion is mostly the model's own noise.
             cv2.copyTo(cv2.addWeighted(chance, 0.6, self.chance, 0.4, 0), ~widened(self._moved, 2), chance)
@@ -94,7 +94,7 @@ class Matte:
         self.clear = ~widened(above(cover, 40) | person, 2)
         memory.learn(thumb, self.clear & ~above(prior, 40), moving)
 
-    def _prior(self, same: Array, plain: Array) -> Array:
+    def _prior(self, same: Mask, plain: Mask) -> Mask:
         """The model's opinion, less what is known to be wrong with it."""
         prior = self.chance.copy()
         # Where things have moved since the model ran, the last frame's matte is the better guess.
@@ -107,7 +107,7 @@ class Matte:
         return prior & ~(room | doubted)
 
 
-def _speakers(person: Array, same: Array) -> Array:
+def _speakers(person: Mask, same: Mask) -> Mask:
     """Drop figures that float clear of the bottom edge and are small (people far behind) or part of the
     room (pictures of people)."""
     sparse = np.s_[3::4, ::4]

@@ -82,9 +82,8 @@ def read_map(path: Path, photo: Array) -> Array:
         raise DeclutterError(
             f"{path} is {columns}×{rows} and the photo is {width}×{height}. Give one of the same shape."
         )
-    return np.asarray(
-        Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR)
-    ) / np.float32(255)
+    scaled = Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR)
+    return np.asarray(scaled, np.float32) / 255
 
 
 def _in_srgb(image: Image.Image, colours: bytes) -> Image.Image:

@@ -22,6 +22,11 @@ BT601 = {2, 5, 6}  # FFmpeg's codes: unspecified, BT.470BG and SMPTE 170M.
 LOCAL_ONLY = {"protocol_whitelist": "file"}  # A playlist must not make us open a connection.
 
 
+def _planes(picture: av.VideoFrame) -> list[Array]:
+    """Views of the planes, without the padding at the end of each row."""
+    return [np.asarray(plane).reshape(plane.height, -1)[:, : plane.width] for plane in picture.planes]
+
+
 def from_av(picture: av.VideoFrame) -> Frame:
     """A decoded picture in any format, range, matrix and rotation, as an upright `Frame`."""
     turns = round(picture.rotation / 90) % 4
@@ -34,9 +39,7 @@ def from_av(picture: av.VideoFrame) -> Frame:
             dst_color_range=ColorRange.MPEG,
             threads=1,
         )
-    planes: list[Array] = [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in picture.planes
-    ]
+    planes = _planes(picture)
     if turns:
         planes = [np.ascontiguousarray(np.rot90(plane, turns)) for plane in planes]
     full_range = picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj")
@@ -126,8 +129,8 @@ def video_writer(path: Path, size: Size, rate: Fraction) -> Iterator[Callable[[F
 
             def write(frame: Frame, seconds: float) -> None:
                 picture = av.VideoFrame(*size, "yuv420p")
-                for plane, pixels in zip(picture.planes, frame.planes, strict=True):
-                    np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels
+                for plane, pixels in zip(_planes(picture), frame.planes, strict=True):
+                    plane[:] = pixels
                 picture.pts, picture.time_base = round(seconds / tick), tick
                 container.mux(stream.encode(picture))
 

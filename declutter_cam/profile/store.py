@@ -50,8 +50,8 @@ def locate(name: str) -> Path:
         return Path(name).expanduser()
     if not re.fullmatch(r'[^\x00-\x1f<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]{0,59}', name):
         raise DeclutterError(
-            f'{name!r} cannot name a profile. Use up to 60 characters, without / \\ : * ? " < > | or a leading '
-            f"dot, or give a path ending in {SUFFIX}."
+            f'{name!r} cannot name a profile. Use up to 60 characters, without / \\ : * ? " < > | or a '
+            f"leading dot, or give a path ending in {SUFFIX}."
         )
     return data_folder() / "profiles" / f"{name}{SUFFIX}"
 
