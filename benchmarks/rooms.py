@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks import footage
 from calibrate import masks
+from calibrate.contest import Contest
 from calibrate.saliency.referee import load_referee
 from declutter_cam import Clip, Filter
 from declutter_cam.arrays import window
@@ -32,11 +33,16 @@ def gaze(picture):
     return saliency / saliency.sum()
 
 
+def whole_mask(profile, region):
+    mask = np.zeros(profile.seen.shape, bool)
+    mask[window(region.box)] = region.mask > 0
+    return mask
+
+
 def suits(operator, profile, region):
     """Decided from the unedited picture alone. Recolor suits a colourful object on a duller ground; conv,
     one that is colourful or lighter than its ground; warp, one on a plain ground."""
-    mask = np.zeros(profile.seen.shape, bool)
-    mask[window(region.box)] = region.mask > 0
+    mask = whole_mask(profile, region)
     unit = min(profile.size) / 720
     ring = masks.widened(mask, 35 * unit) & ~masks.widened(mask, 10 * unit) & (profile.seen > 0)
     lab = cv2.cvtColor(profile.plate / np.float32(255), cv2.COLOR_RGB2Lab)
@@ -69,11 +75,13 @@ def measure(profile):
 
     drops["winning edit"] = [drop(now, region) for region in profile.regions if region.edit]
     for operator in ("recolor", "conv", "warp"):
-        suited = (region for region in profile.regions if suits(operator, profile, region))
-        drops[operator] = [
-            drop(gaze(edited(view, (each.replace(choice=operator),), profile.speaker)), each)
-            for each in suited
-        ]
+        suited = [region for region in profile.regions if suits(operator, profile, region)]
+        if operator == "conv":  # Asked for by name, it may fade an object further than it may in a contest.
+            suited = Contest(bare, [whole_mask(profile, each) for each in suited]).run(
+                lambda *_: None, operator
+            )
+        alone = (edited(view, (each.replace(choice=operator),), profile.speaker) for each in suited)
+        drops[operator] = [drop(gaze(picture), each) for picture, each in zip(alone, suited, strict=True)]
     return drops, after
 
 

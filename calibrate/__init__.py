@@ -1,1 +1,5 @@
 """Everything that happens before the call: saliency, regions, operators and training."""
+
+import os
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the hub's client is first imported.

@@ -25,7 +25,8 @@ Progress = Callable[[str, float], None]
 
 SEPARATE_SCORES = 3
 WORTHWHILE = 0.3
-"""The least share of a region's distance to the target that an edit must cover to beat leaving it."""
+"""The least share of a region's distance to the target that an edit must cover to beat leaving it,
+unless the user drew the mask."""
 
 
 class Attempt(NamedTuple):
@@ -76,7 +77,7 @@ class Contest:
             shares = iter(np.linspace(index, index + 1, STEPS) / len(kinds) * 0.85 + 0.15)
             operators = [kind(task) for task in tasks]  # type: ignore[call-arg]
             objective.minimise(operators, lambda: progress(f"Fitting {name}", next(shares)))  # noqa: B023
-            results = [_finished(each, box) for each, box in zip(operators, boxes, strict=True)]
+            results = in_parallel(_finished, operators, boxes)
             # Edits change each other's share of the gaze, so each is judged alone where time allows.
             for first in range(min(len(tasks), SEPARATE_SCORES)):
                 batch, trial = range(first, len(tasks), SEPARATE_SCORES), view.copy()
@@ -98,7 +99,7 @@ class Contest:
                 vacant=_cropped(to_bytes(task.site.enlarged(task.fills.ranked[0].image)), task.site, box),
                 saliency=before,
                 candidates=candidates,
-                choice=only or winner(candidates, before, goals[number]),
+                choice=only or winner(candidates, before, goals[number], 0 if self.exact else WORTHWHILE),
             )
             regions.append(region)
         return tuple(regions)
@@ -121,11 +122,11 @@ def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
     return candidates
 
 
-def winner(candidates: dict[str, Candidate], before: float, goal: float = 0.0) -> str | None:
+def winner(candidates: dict[str, Candidate], before: float, goal: float, worthwhile: float) -> str | None:
     """The natural result nearest to `goal`; None if leaving the object is about as good."""
     gaps = {name: abs(each.score - goal) for name, each in candidates.items() if not each.flaw}
     best = min(gaps, key=gaps.__getitem__, default=None)
-    needed = WORTHWHILE * min(abs(before - goal), before)
+    needed = worthwhile * min(abs(before - goal), before)
     return best if best and abs(before - goal) - gaps[best] > needed else None
 
 

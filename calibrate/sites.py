@@ -21,9 +21,9 @@ PROMISING = 0.85
 """The oddness of a quick fill below which the full set of fills usually has a natural one."""
 
 
-def in_parallel(work: Callable[[Array], Result], objects: Iterable[Array]) -> list[Result]:
+def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> list[Result]:
     with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
-        return list(pool.map(work, objects))
+        return list(pool.map(work, *arguments))
 
 
 class Cutter:

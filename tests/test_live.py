@@ -97,6 +97,24 @@ def test_edits_follow_the_room_from_the_first_changed_frame(example, tidy, chang
         assert error(result[inside], change(seated(tidy))[inside]) < 3
 
 
+def test_a_knock_is_followed_when_the_edits_are_the_only_landmarks(example, tidy):
+    room = tidy[:280].copy()
+    room[POSTER] = ROOM[POSTER]
+    plain = np.vstack([room, room[-1:].repeat(260, 0)])
+    poster = example.regions[poster_number(example) - 1]
+    live = Filter(example.replace(plate=plain, regions=(poster,)))
+    result = played(live, [seated(plain)] * 9 + [moved(12, 8)(seated(plain))])[-1]
+    assert live.state == "matched" and result[50:270, 690:870, 1].min() > 120
+
+
+def test_a_background_that_is_deleted_stays_up(tmp_path):
+    first, second = (Image.new("RGB", (32, 18), colour) for colour in ("white", "silver"))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=[second], duration=100)
+    live = Filter(background=Clip(tmp_path / "a.gif"))
+    (tmp_path / "a.gif").unlink()
+    assert all(result[POSTER].min() > 180 for result in played(live, [seated()] * 9))
+
+
 def test_a_hidden_screen_stays_hidden_beside_the_speaker(example, tidy):
     random, pictures = np.random.default_rng(0), []
     for _ in range(40):

@@ -13,7 +13,7 @@ from calibrate.fills.lines import along_lines
 from calibrate.fills.membrane import Membrane
 from calibrate.naturalness import fill_flaws, oddness
 from calibrate.site import Site
-from declutter_cam.arrays import Array
+from declutter_cam.arrays import Array, window
 
 
 @dataclass
@@ -40,26 +40,29 @@ class Fill:
         return with_grain(site, copied + site.enlarged(image - site.shrunk(copied)))
 
 
+def _band(grey: Array, width: float) -> Array:
+    return cv2.GaussianBlur(grey, (0, 0), width / 2) - cv2.GaussianBlur(grey, (0, 0), 1.4 * width)
+
+
 def with_grain(site: Site, full: Array) -> Array:
-    """Add back as much fine noise as the flat parts of the surroundings have and the fill lacks."""
+    """Add, in place, as much fine noise as the flat parts of the surroundings have and the fill lacks."""
+    if not site.ring.any():
+        return full
     ring, hole = (
         site.enlarged(mask.astype(np.uint8), cv2.INTER_NEAREST) > 0 for mask in (site.ring, site.hole)
     )
-    if not ring.any():
-        return full
-    random = np.random.default_rng(0)
-    outside, inside = site.full.mean(2, dtype=np.float32) / 255, full.mean(2)
+    crop = window(masks.bounds(ring | hole))
+    ring, hole, random = ring[crop], hole[crop], np.random.default_rng(0)
+    outside = cv2.cvtColor(site.full[crop], cv2.COLOR_RGB2GRAY) / np.float32(255)
+    inside, grain = cv2.cvtColor(full[crop], cv2.COLOR_RGB2GRAY), np.zeros(hole.shape, np.float32)
     for width in (0.7, 1.8):
-
-        def band(grey: Array, width: float = width) -> Array:
-            return cv2.GaussianBlur(grey, (0, 0), width / 2) - cv2.GaussianBlur(grey, (0, 0), 1.4 * width)
-
-        has, needs = (
-            np.median(np.abs(band(grey)[mask])) / 0.675 for grey, mask in ((inside, hole), (outside, ring))
+        samples = (
+            _band(grey, width)[mask][:: site.scale**2] for grey, mask in ((inside, hole), (outside, ring))
         )
-        noise = band(random.standard_normal(hole.shape, np.float32))
-        amount = min(np.sqrt(max(needs**2 - has**2, 0)), 0.012) * 0.75
-        full = full + (noise * hole * np.float32(amount / noise.std()))[..., None]
+        has, needs = (np.median(np.abs(sample)) / 0.675 for sample in samples)
+        noise = _band(random.standard_normal(hole.shape, np.float32), width)
+        grain += noise * np.float32(0.75 * min(np.sqrt(max(needs**2 - has**2, 0)), 0.012) / noise.std())
+    full[crop] += (grain * hole)[..., None]
     return full
 
 

@@ -38,7 +38,7 @@ def cameras() -> list[CameraId]:
 
 def is_file(source: str | None) -> bool:
     """Whether a `--source` means a file, existing or not, and not a camera."""
-    if source is None or source.isdecimal() or source.startswith("/dev/"):
+    if source is None or source.isdecimal() or (source.startswith("/dev/") and not Path(source).is_file()):
         return False
     return Path(source).exists() or bool(
         re.search(r"[/\\]|\.([a-z][a-z0-9]{1,3}|26[45]|3gp)$", source, re.IGNORECASE)

@@ -183,7 +183,7 @@ class Tripwire:
 
     def __init__(self, luma: Array, clear: Array) -> None:
         strength: Array = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, square(3))
-        strength &= narrowed(clear, 2)
+        strength = (strength | np.uint8(1)) & narrowed(clear, 2)
         # The strongest edge of each tile, so that no single object holds a majority.
         rows, columns = luma.shape
         tiles = np.arange(luma.size).reshape(rows // 8, 8, columns // 8, 8).swapaxes(1, 2).reshape(-1, 64)

@@ -1,8 +1,13 @@
 """A picture or a looping video in place of the room."""
 
+import logging
+
 from declutter_cam.arrays import Size
+from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
 from declutter_cam.media.video import Clip
+
+log = logging.getLogger(__name__)
 
 
 class Backdrop:
@@ -21,8 +26,12 @@ class Backdrop:
         self._played += min(max(seconds - self._seconds, 0), 0.25)
         self._seconds = seconds
         due = None
-        while self._frames and self._next[0] <= self._played + 1e-3:
-            due, self._next = self._next[1], next(self._frames)
+        try:
+            while self._frames and self._next[0] <= self._played + 1e-3:
+                due, self._next = self._next[1], next(self._frames)
+        except DeclutterError as error:
+            log.warning("%s The background stays on its last picture.", error)
+            self._frames = None
         if due is not None:
             self._shown = due.fitted(self._size)
         return self._shown.copy()

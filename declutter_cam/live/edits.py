@@ -1,5 +1,7 @@
 """One region's baked edit, laid out for the current view and light."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ from declutter_cam.live import light
 from declutter_cam.live.alignment import scaling
 from declutter_cam.live.grain import Grain
 from declutter_cam.profile.model import TABLE_SIDE, Baked, Region
+from declutter_cam.selfie import GRID
 
 RELIGHT = 0.008
 """The change in gain, about one level, at which an edit is lit again."""
@@ -58,15 +61,14 @@ class LiveEdit:
         weight = warped(alpha, into_box @ from_padded, shape) * np.float32(region.strength / 255)
         halved = cv2.resize(weight, ((shape[0] + 1) // 2, (shape[1] + 1) // 2), interpolation=cv2.INTER_AREA)
         self._weights = [(each, 1 - each) for each in (weight, halved, halved)]
-        from_crop = into_box @ matrix @ shift(x, y)
         if baked.form != "table":
-            pixels = warped(baked.values, from_crop, shape, cv2.BORDER_REPLICATE)
+            pixels = warped(baked.values, into_box @ matrix @ shift(x, y), shape, cv2.BORDER_REPLICATE)
             self._halved = cv2.resize(pixels, size_of(halved), interpolation=cv2.INTER_AREA)
             self._luma, self._halved_luma = (
                 cv2.transform(each, RGB_TO_YUV[:1]) - BLACK for each in (pixels, self._halved)
             )
         self._from_field = (scaling(shape, size_of(halved)) @ into_box @ scaling(light.FIELD, size))[:2]
-        self._from_crop = np.linalg.inv(into_box) @ from_crop
+        self._from_crop = matrix @ shift(x, y)
         self._region, self._size, self._plate = region, size, plate[window(region.box)]
         self._gain: Array | None = None
         self._gone = False
@@ -102,17 +104,18 @@ class LiveEdit:
     def _is_table(self) -> bool:
         return self._baked.form == "table"
 
+    @cached_property
+    def _looks(self) -> tuple[Array, Array, Array]:
+        """The object's cells on the grid, and their colours with the object there and gone."""
+        to_grid = scaling(self._size, GRID) @ self._from_crop
+        inside = warped(self._region.mask, to_grid, GRID) > 250
+        there, gone = (warped(each, to_grid, GRID)[inside] for each in (self._plate, self._region.vacant))
+        return inside, there, gone
+
     def check_presence(self, rgb: Array, clear: Array) -> None:
         """Stand down while the spot looks empty: a recoloured object that has gone would leave a ghost."""
         if self._baked.form == "fill" or self._gain is None:
             return
-        if not hasattr(self, "_looks"):
-            to_grid = scaling(self._size, size_of(rgb)) @ self._from_crop
-            inside = warped(self._region.mask, to_grid, size_of(rgb)) > 250
-            there, gone = (
-                warped(each, to_grid, size_of(rgb))[inside] for each in (self._plate, self._region.vacant)
-            )
-            self._looks = inside, there, gone
         inside, there, gone = self._looks
         showing = clear[inside] > 0
         if showing.sum() > 0.3 * len(showing):

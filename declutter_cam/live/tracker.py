@@ -7,11 +7,12 @@ import numpy as np
 from declutter_cam.arrays import Array
 from declutter_cam.frame import Frame
 from declutter_cam.live.alignment import Landmarks, Tripwire, View, largest_shift
+from declutter_cam.live.cells import above, nowhere, widened
 from declutter_cam.live.matte import Matte
 from declutter_cam.live.placement import Placement
 from declutter_cam.profile.model import Profile
 
-RECHECK_SECONDS, SEARCH_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.45
+RECHECK_SECONDS, SEARCH_SECONDS, SCREEN_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.12, 0.45
 NUDGE = 0.001
 """Movement below this share of the height is left uncorrected, so that edits do not shiver."""
 
@@ -30,32 +31,39 @@ class Tracker:
 
     def follow(self, frame: Frame, thumb: Array, seconds: float) -> None:
         """Bring `placement` and the matte up to date, before anything of this frame is shown."""
-        matte = self._matte
+        matte, before = self._matte, self.placement
         disturbed = self._tripwire is None or self._tripwire.tripped(thumb[0], matte.clear)
         if disturbed:
             matte.forget()
         matte.look(thumb, seconds)
-        age = seconds - self._located_at
-        wait = (
-            (0 if disturbed else RECHECK_SECONDS)
-            if self.placement
-            else SEARCH_SECONDS / (4 if disturbed else 1)
-        )
-        if self._rooms and not 0 <= age < wait:
-            before = self.placement
+        searching = bool(self._rooms) and not 0 <= seconds - self._located_at < self._wait(thumb, disturbed)
+        if searching:
             self._locate(frame, seconds)
             if self.placement and (disturbed or self.placement is not before):
-                self.placement.relight(thumb, (matte.chance < 40) * np.uint8(255))
+                self.placement.relight(thumb, ~above(matte.chance, 40))
                 self._lit_at = seconds
                 matte.memory.seed(self.placement.room(), self.placement.seen)
-            matte.hidden = self.placement.hidden if self.placement else np.zeros_like(matte.hidden)
+            matte.hidden = self.placement.hidden if self.placement else nowhere()
         matte.resolve(thumb, seconds)
         if disturbed:
             self._tripwire = Tripwire(thumb[0], matte.clear & ~matte.hidden)
+        if searching:
+            self._edits_tripwire = Tripwire(thumb[0], matte.clear & widened(matte.hidden, 2))
         if self.placement and not 0 <= seconds - self._lit_at < RELIGHT_SECONDS:
             self.placement.relight(thumb, matte.clear)
             matte.memory.refresh(self.placement.room(), self.placement.seen, matte.clear)
             self._lit_at = seconds
+
+    def _wait(self, thumb: Array, disturbed: bool) -> float:
+        """How long after the last search the next is due."""
+        if not self.placement:
+            return SEARCH_SECONDS / (4 if disturbed else 1)
+        if disturbed:
+            return 0
+        # On a bare wall only the edited objects show that the camera moved. But so might a hidden screen.
+        return (
+            SCREEN_SECONDS if self._edits_tripwire.tripped(thumb[0], self._matte.clear) else RECHECK_SECONDS
+        )
 
     def _locate(self, frame: Frame, seconds: float) -> None:
         view, current = View(frame, self._matte.chance), self.placement
