@@ -1,4 +1,5 @@
 """Start-up, memory and idling: `python -m benchmarks.endurance [FRAMES]`. Linux only."""
+# ruff: noqa: E402
 
 import itertools
 import os
@@ -9,6 +10,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
+
+sys.modules.setdefault("scipy", None)  # As `declutter-cam run` does.
 
 import cv2
 import numpy as np
@@ -32,7 +35,7 @@ def megabytes(field):
 
 
 def start_up(folder):
-    """The whole command on one 720p frame, so this also counts writing it and exiting."""
+    """From launching the command until it has written one filtered 720p frame."""
     write_picture(folder / "in.jpg", footage.clip_frames("doorway", 1)[0][0])
     run = [
         "run",
@@ -45,15 +48,15 @@ def start_up(folder):
         "--output",
         folder / "out.y4m",
     ]
-    for name, arguments in (("--help", ["--help"]), ("First filtered frame", run)):
-        times = []
-        for _ in range(6):
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "declutter_cam", *arguments], check=True, capture_output=True
-            )
+    times = []
+    for _ in range(6):
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-m", "declutter_cam", *run], stderr=subprocess.PIPE, text=True
+        ) as process:
+            next(line for line in process.stderr if "Wrote" in line)
             times.append(time.perf_counter() - start)
-        print(f"{name}: {np.median(times[1:]):.2f} s")
+    print(f"First filtered frame: {np.median(times[1:]):.2f} s")
 
 
 def idling(folder, seconds=20):

@@ -130,5 +130,8 @@ if __name__ == "__main__":
     for clip in CLIPS:
         footage.clip_profile(clip)
     cv2.setNumThreads(1)
+    # Until glibc has freed one large block, it maps every big array afresh, which would slow the usual filter
+    # by half on the first clip only.
+    np.ones(30 * 2**20, np.uint8)
     against_the_usual()
     every_mode()

@@ -24,6 +24,8 @@ class Fill:
     """The site at its working size, with the hole filled."""
     field: tuple[Array, Array] | None = None
     """The offsets that it was copied by, and their trust. None if it was interpolated."""
+    texture: float = 1.0
+    """The most that copied detail may stand out. Small, it admits a surface's grain but no edges."""
 
     @cached_property
     def oddness(self) -> float:
@@ -37,7 +39,8 @@ class Fill:
         if self.field is None:
             return with_grain(site, site.enlarged(image, cv2.INTER_CUBIC))
         copied = patches.vote(site.full / np.float32(255), site.hole, *self.field, site.scale, 1)
-        return with_grain(site, copied + site.enlarged(image - site.shrunk(copied)))
+        detail = np.clip(copied - site.enlarged(site.shrunk(copied)), -self.texture, self.texture)
+        return with_grain(site, site.enlarged(image) + detail)
 
 
 def _band(grey: Array, width: float) -> Array:
@@ -96,13 +99,9 @@ class Fills:
         """The shapes of one fill with the fine texture of another, and none of its edges."""
         site = self.site
         detail = copy.image - cv2.GaussianBlur(copy.image, (0, 0), 1.5)
-        limit = 3 * np.median(np.abs(detail[site.ring]))
-        return Fill(
-            f"textured {base.name}",
-            site,
-            base.image + np.clip(detail, -limit, limit) * site.hole[..., None],
-            copy.field,
-        )
+        limit = 3 * float(np.median(np.abs(detail[site.ring])))
+        image = base.image + np.clip(detail, -limit, limit) * site.hole[..., None]
+        return Fill(f"textured {base.name}", site, image, copy.field, limit)
 
     def _copied(self, name: str, field: tuple[Array, Array]) -> Fill:
         """Copy the source's gradients, not its levels, so that the patches meet each other and the rim."""

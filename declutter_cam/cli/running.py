@@ -47,6 +47,8 @@ def run(
 
     With no --profile, the saved profile that fits the view is used. If none fits, the room is hidden.
     """
+    # numba loads scipy's BLAS if it can. Nothing live uses it, and it costs a fifth of the start-up time.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     import cv2
 
     from declutter_cam.devices.discovery import is_file

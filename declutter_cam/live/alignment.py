@@ -194,6 +194,8 @@ class Tripwire:
         self._slack = 4 + strength.ravel()[self._cells] // 10
 
     def tripped(self, luma: Array, clear: Array) -> bool:
-        watched = clear.ravel()[self._cells] > 0
-        changed = np.abs(luma.ravel()[self._cells] - self._levels) > self._slack
+        changed = np.abs(luma.take(self._cells) - self._levels) > self._slack
+        if np.count_nonzero(changed) <= 2:
+            return False
+        watched = clear.take(self._cells) > 0
         return bool(np.count_nonzero(changed & watched) > 0.3 * np.count_nonzero(watched) + 2)

@@ -8,6 +8,8 @@ from declutter_cam.arrays import Array
 FIELD = (64, 36)
 FLOOR = 6.0
 """Added to both sides of a ratio, so that noise in the dark does not decide it."""
+DARK = 28
+"""Black stays black in any light, so bars and deep shadows say nothing about it."""
 
 
 def coarse(image: Array) -> Array:
@@ -19,6 +21,7 @@ def gain_field(live: Array, plate: Array, usable: Array) -> Array | None:
 
     Only `usable` cells are compared; the field is continued across the others from their neighbours.
     """
+    usable = usable & (plate.max(2) > DARK)
     if np.count_nonzero(usable) < 12:
         return None
     ratio = np.log((live + np.float32(FLOOR)) / (plate + np.float32(FLOOR)))

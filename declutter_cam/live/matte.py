@@ -92,7 +92,8 @@ class Matte:
         cv2.copyTo(cv2.medianBlur(cover, 3), undecided & ~held, cover)
         self.cover, self._edge = cover, edge
         self.clear = ~widened(above(cover, 40) | person, 2)
-        memory.learn(thumb, self.clear & ~above(prior, 40), moving)
+        if self._fresh:  # Between the model's runs, what looks clear may be a part of the speaker.
+            memory.learn(thumb, self.clear & ~above(prior, 40), moving)
 
     def _prior(self, same: Mask, plain: Mask) -> Mask:
         """The model's opinion, less what is known to be wrong with it."""
@@ -102,9 +103,9 @@ class Matte:
         # A patch that matches the room is the room: a cushion, say, or a face on a poster. But what was only
         # glimpsed may be a part of the speaker that the model once missed, so it yields to a sure model.
         room = plain & (self.memory.trusted | ~self._sure)
-        # On a hidden screen that is changing, the model has to be sure.
-        doubted = widened(self._attachments.restless, 4) & self.hidden & ~self._sure
-        return prior & ~(room | doubted)
+        if cv2.hasNonZero(self._attachments.restless):  # On a changing screen, the model has to be sure.
+            room |= widened(self._attachments.restless, 4) & self.hidden & ~self._sure
+        return prior & ~room
 
 
 def _speakers(person: Mask, same: Mask) -> Mask:

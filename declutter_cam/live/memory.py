@@ -7,7 +7,7 @@ from declutter_cam.arrays import Array
 from declutter_cam.live import matte_kernels as kernels
 from declutter_cam.live.cells import CELLS, Mask, above, nowhere, overlay, widened
 
-STANDING_FRAMES = 20
+STANDING_LOOKS = 4
 
 
 class RoomMemory:
@@ -49,7 +49,7 @@ class RoomMemory:
         """
         differs = above(self._verdict, kernels.SAME)
         self._standing = (self._standing + np.uint8(1)) & differs & room & ~moving
-        taken = room & (~differs | above(self._standing, STANDING_FRAMES))
+        taken = room & (~differs | above(self._standing, STANDING_LOOKS))
         overlay(thumb, taken, self.room)
         replaced = taken & above(self._verdict, kernels.SHADED)
         self.known = (self.known & ~replaced) | (taken & np.uint8(kernels.GLIMPSED))
