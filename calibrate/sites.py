@@ -31,7 +31,7 @@ class Cutter:
 
     def __init__(self, room: Profile, objects: Iterable[Array], *, exact: bool = False) -> None:
         self._plate, self._unseen, self._exact = edited(room.plate, room.regions), room.seen == 0, exact
-        self._objects: Array = np.stack(list(objects)).any(0)
+        self._objects: Array = np.logical_or.reduce(list(objects))
         self._room = picture_area(self._plate) & ~self._unseen
 
     def palette(self) -> Array:
