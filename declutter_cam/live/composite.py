@@ -61,6 +61,14 @@ def _estimate(
 
 
 @inlined
+def _mixed(level: np.float32, under: np.float32, step: np.float32, alpha: np.float32) -> np.float32:
+    """`level` over `under`, less the old room's share. Where the room is unedited, nothing changes."""
+    gap = level - under
+    fringe = min(max((np.float32(1) - alpha) * step, -abs(gap)), abs(gap))
+    return min(max(under + alpha * (gap + fringe) + np.float32(0.5), np.float32(0)), np.float32(255))
+
+
+@inlined
 def _blend(
     source: Planes,
     target: Planes,
@@ -97,16 +105,12 @@ def _blend(
                 step = front_y - behind
                 alpha = (along + (level - behind) * step) / (length + step * step)
                 alpha = min(max((alpha - half) * np.float32(1.15) + half, least), most)
-                new_luma[y, x] = min(
-                    max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255)
-                )
+                new_luma[y, x] = _mixed(level, under, step, alpha)
                 total, count = total + alpha, count + one
         alpha = total / count
         for plane, level, step in ((target[1], u, step_u), (target[2], v, step_v)):
             under = np.float32(plane[row, column])
-            plane[row, column] = min(
-                max(under + alpha * (level + (one - alpha) * step - under) + half, zero), np.float32(255)
-            )
+            plane[row, column] = _mixed(level, under, step, alpha)
 
 
 @inlined
