@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests.conftest import ROOT, from_environment
@@ -33,7 +34,7 @@ def seen(tmp_path_factory):
 def test_filtered_frames_reach_the_call_and_bare_ones_never_do(seen):
     assert "Declutter Cam" in seen["ready"]
     assert (seen["source"], seen["kinds"]) == ("bare", ["blurred", "placeholder"])
-    assert seen["colour error"] <= 8
+    assert np.abs(np.subtract(*seen["bars"])).max() <= 8, seen["bars"]
 
 
 def test_a_busy_camera_stops_calibration_with_the_remedy(seen):

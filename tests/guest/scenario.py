@@ -80,6 +80,7 @@ def main():
         print(f"{time.monotonic():.0f} s: {wanted}? {found}", flush=True)
         return found
 
+    subprocess.run(["v4l2-ctl", "-d", WEBCAM, "-c", "osd_text_mode=2"], check=True)  # No text over the bars.
     rival = reader(WEBCAM, "-video_size", "320x180")
     source = luma(rival)
     seen["source"] = kind(source)
@@ -93,7 +94,7 @@ def main():
     seen["placeholder while busy"] = sees("placeholder")
     rival.kill()
     seen["recovers once free"] = sees("blurred")
-    seen["colour error"] = int(np.abs(luma(viewer) - source)[150, 20::40].max())
+    seen["bars"] = [picture[150, 20::40].tolist() for picture in (source, luma(viewer))]
 
     subprocess.run([*COMMAND, "pause"], check=True, stdout=subprocess.DEVNULL)
     seen["pause releases"] = sees("placeholder") and until(lambda: not holds_webcam(live))
