@@ -11,6 +11,8 @@ from declutter_cam.errors import DeclutterError
 
 log = logging.getLogger(__name__)
 
+FILES = ("config.json", "model.safetensors")
+
 
 @dataclass(frozen=True)
 class HubModel:
@@ -20,15 +22,19 @@ class HubModel:
 
     def folder(self) -> Path:
         """The local folder with the model's configuration and weights. Downloads them if absent."""
-        self._file("config.json")
-        return self._file("model.safetensors").parent
-
-    def _file(self, name: str) -> Path:
-        cached = try_to_load_from_cache(self.repository, name, revision=self.revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        if name == "config.json":
+        if not self.on_disk:
             log.info("Downloading %s from huggingface.co (%d MB, once).", self.repository, self.megabytes)
+        return [self._cached(name) or self._download(name) for name in FILES][-1].parent
+
+    @property
+    def on_disk(self) -> bool:
+        return all(map(self._cached, FILES))
+
+    def _cached(self, name: str) -> Path | None:
+        found = try_to_load_from_cache(self.repository, name, revision=self.revision)
+        return Path(found) if isinstance(found, str) else None
+
+    def _download(self, name: str) -> Path:
         hub_logging.set_verbosity_error()
         try:
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
@@ -42,3 +48,5 @@ class HubModel:
 DINO = HubModel("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88)
 MOBILENET = HubModel("timm/mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7", 22)
 SAM = HubModel("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", 156)
+CALIBRATION = (DINO, SAM)
+"""What users need. MobileNet only starts the guide's training."""

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from calibrate.gaze import heat_layer, share_inside
 from calibrate.saliency.referee import load_referee
-from calibrate.tensors import to_bytes
-from declutter_cam.arrays import Array, grow, window
+from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
-from declutter_cam.profile.stills import edited
+from declutter_cam.profile.stills import close_up, edited
 from declutter_cam.profile.summary import why_left
 
 WIDTH, GAP, LINE = 1500, 12, 24
@@ -17,8 +17,7 @@ Tile = tuple[Array, str, tuple[int, int, int]]
 
 
 def heat_map(rgb: Array, saliency: Array) -> Array:
-    colours = cv2.applyColorMap(to_bytes(np.sqrt(saliency)), cv2.COLORMAP_INFERNO)[..., ::-1]
-    return cv2.addWeighted(rgb, 0.35, np.ascontiguousarray(colours), 0.65, 0)
+    return cv2.addWeighted(rgb, 0.35, cv2.cvtColor(heat_layer(saliency), cv2.COLOR_BGRA2RGB), 0.65, 0)
 
 
 def draw_report(profile: Profile) -> Array:
@@ -42,7 +41,7 @@ def draw_report(profile: Profile) -> Array:
             )
     for picture in (before, after):
         saliency = load_referee().predict(picture)
-        share = saliency[profile.speaker > 0].sum() / saliency.sum()
+        share = share_inside(saliency, profile.speaker)
         heat.append(
             (
                 heat_map(picture, saliency),
@@ -53,15 +52,17 @@ def draw_report(profile: Profile) -> Array:
     height = min(round(WIDTH / 2 * len(before) / before.shape[1]), 700)
     rows = [_row([(outlined, "Before", INK), (after, "After", INK)], height), _row(heat, height)]
     for number, region in enumerate(profile.regions, 1):
-        crop = window(grow(region.box, max(region.box[2:]) // 8, profile.size))
         note = "" if region.choice else f"\nLeft alone: {why_left(region)}"
-        tiles: list[Tile] = [(before[crop], f"Region {number}: {region.saliency:.3f}{note}", INK)]
+        tiles: list[Tile] = [
+            (close_up(profile, region, None), f"Region {number}: {region.saliency:.3f}{note}", INK)
+        ]
         for name, candidate in region.candidates.items():
-            result = edited(before, (region.replace(choice=name, strength=1),), profile.speaker)[crop]
             verdict, colour = ("In use", CHOSEN) if name == region.choice else ("", INK)
             if candidate.flaw and not verdict:
                 verdict, colour = f"Rejected: {candidate.flaw}", REJECTED
-            tiles.append((result, f"{name}: {candidate.score:.3f}\n{verdict}", colour))
+            tiles.append(
+                (close_up(profile, region, name), f"{name}: {candidate.score:.3f}\n{verdict}", colour)
+            )
         rows.append(_row(tiles, 190))
     return np.vstack(rows)
 

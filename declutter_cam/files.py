@@ -10,10 +10,22 @@ from declutter_cam.errors import DeclutterError
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise DeclutterError(
+            f"Could not write {path}: {error.strerror or error}. Choose a folder that you can write to, "
+            "on a disk with free space."
+        ) from error
+
+
+@contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a scratch file that becomes `path` if the block succeeds, and vanishes if it does not."""
     scratch = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch(0o600 if private else 0o666, exist_ok=False)
         try:
@@ -23,11 +35,6 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise DeclutterError(
-            f"Could not write {path}: {error.strerror or error}. Choose a folder that you can write to, "
-            "on a disk with free space."
-        ) from error
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:

@@ -7,22 +7,33 @@ from typing import Annotated
 
 import typer
 
-from declutter_cam.cli import calibration, photos, profiles, running
+from declutter_cam.cli import calibration, generation, photos, profiles, running, system
 from declutter_cam.errors import DeclutterError
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
+    running.ui,
     calibration.demo,
     calibration.calibrate,
     running.run,
     running.pause,
     running.resume,
+    running.hide,
+    running.unhide,
+    running.stop,
     calibration.adjust,
     calibration.report,
     photos.edit,
     photos.saliency,
+    generation.generate,
+    generation.attention,
+    generation.train,
+    system.doctor,
+    system.fetch,
+    system.autostart,
 ):
     app.command()(command)
+app.command(hidden=True)(calibration.gaze)
 app.add_typer(profiles.app, name="profiles")
 
 
@@ -34,13 +45,19 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """A virtual camera that quiets the few things in your room that pull eyes off your face."""
+    """A virtual camera that quiets the few things in your room that pull eyes off your face.
+
+    With no command, it starts the filter and opens its control page.
+    """
+    if context.invoked_subcommand is None:
+        running.ui()
 
 
 class _Stderr(logging.Handler):

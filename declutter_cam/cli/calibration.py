@@ -3,8 +3,8 @@
 import json
 import logging
 import re
+import sys
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,8 +56,7 @@ def calibrate(
         made = room.calibrate(frames, threshold, progress)
         path = path or _default_path(made)
         with suppress(DeclutterError):  # A new calibration keeps the old one's settings.
-            old = store.load(path)
-            made = made.replace(blur=old.blur, background=old.background)
+            made = made.with_look_of(store.load(path))
         progress("Saving", 1)
         store.save(made, path)
         _write_report(made, store.report_path(path))
@@ -100,8 +99,7 @@ def _default_path(made: "Profile") -> Path:
         with suppress(DeclutterError):
             if re.fullmatch(r"default|room-\d+", path.stem) and Landmarks(store.load(path)).locate(view):
                 return path
-    paths = (store.locate(f"room-{number}" if number > 1 else "default") for number in count(1))
-    return next(path for path in paths if not path.exists())
+    return store.unused()
 
 
 def _chosen(profile: str | None) -> Path:
@@ -212,6 +210,14 @@ def report(
     check_output(output, path)
     _write_report(store.load(path), output)
     log.info("Wrote %s.", output)
+
+
+def gaze() -> None:
+    """For the control page: answer each line of JSON on stdin with where eyes go in its pictures."""
+    from calibrate.gaze import answer
+
+    for line in sys.stdin:
+        print(json.dumps(answer(json.loads(line))), flush=True)
 
 
 def demo(

@@ -1,6 +1,9 @@
 """Options and displays that several commands share."""
 
+import json
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +12,8 @@ from typing import Annotated, Any
 import typer
 
 from declutter_cam.errors import DeclutterError
+
+PROGRESS_FOR_PARENT = "DECLUTTER_CAM_JSON_PROGRESS"
 
 
 def share_option(description: str) -> Any:
@@ -44,7 +49,10 @@ def parse_size(text: str) -> tuple[int, int]:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on stderr; when that is not a terminal, a line for each stage."""
+    """A bar on stderr; when that is not a terminal, a line for each stage; for the page, lines of JSON."""
+    if os.environ.get(PROGRESS_FOR_PARENT):
+        yield lambda doing, share: print(json.dumps({"doing": doing, "share": float(share)}), file=sys.stderr)
+        return
     from rich.console import Console
     from rich.progress import Progress
 

@@ -1,8 +1,8 @@
-"""The commands of the live half: run, pause and resume."""
+"""The commands of the live half: those that start a filter, and those that steer it."""
 
 import logging
 import sys
-import time
+import threading
 from contextlib import ExitStack, closing, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -16,9 +16,30 @@ from declutter_cam.errors import DeclutterError
 if TYPE_CHECKING:
     from declutter_cam.arrays import Size
     from declutter_cam.live.filter import Filter
-    from declutter_cam.profile.watch import ProfileWatch
+    from declutter_cam.media.video import Clip
+    from declutter_cam.session import Session
 
 log = logging.getLogger(__name__)
+
+OutputSize = Annotated[
+    str | None, typer.Option(metavar="WxH", help="The output's size. Default: the source's.")
+]
+Device = Annotated[str | None, typer.Option(help="The virtual camera to write to, if there are several.")]
+
+
+def _tune() -> None:
+    # numba loads scipy's BLAS if it can. Nothing live uses it, and it costs a fifth of the start-up time.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    import cv2
+
+    cv2.setNumThreads(1)  # Worker threads would cost more CPU than they save.
+
+
+def _origin(source: str | None) -> "Clip | str | None":
+    from declutter_cam.devices.discovery import is_file
+    from declutter_cam.media.video import Clip
+
+    return Clip(Path(source)) if source and is_file(source) else source
 
 
 def run(
@@ -26,16 +47,12 @@ def run(
     profile: ProfileName = None,
     blur: Blur = None,
     background: BackgroundFile = None,
-    size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The output's size. Default: the source's.")
-    ] = None,
+    size: OutputSize = None,
     output: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write a video or a picture instead of the virtual camera."),
     ] = None,
-    device: Annotated[
-        str | None, typer.Option(help="The virtual camera to write to, if there are several.")
-    ] = None,
+    device: Device = None,
     seconds: Annotated[float, typer.Option(min=0, help="Stop after this long.", show_default=False)] = float(
         "inf"
     ),
@@ -47,10 +64,7 @@ def run(
 
     With no --profile, the saved profile that fits the view is used. If none fits, the room is hidden.
     """
-    # numba loads scipy's BLAS if it can. Nothing live uses it, and it costs a fifth of the start-up time.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
-    import cv2
-
+    _tune()
     from declutter_cam.devices.discovery import is_file
     from declutter_cam.files import check_output
     from declutter_cam.live.filter import Filter
@@ -58,7 +72,6 @@ def run(
     from declutter_cam.profile import store
     from declutter_cam.profile.watch import ProfileWatch
 
-    cv2.setNumThreads(1)  # Worker threads would cost more CPU than they save.
     shape = parse_size(size) if size else None
     path = store.existing(profile) if profile else None
     if output:
@@ -67,15 +80,27 @@ def run(
     live = Filter(watch.profiles, blur=blur, background=Clip(background) if background else None)
     if output:
         _record(source, live, shape, output, seconds)
-    else:
-        _broadcast(source, live, watch, shape, device, seconds, always_on)
+        return
+    from declutter_cam.devices.feeds import ChosenFeed
+    from declutter_cam.devices.outlet import Outlet, call_size
+    from declutter_cam.session import Session
+
+    feed = ChosenFeed(_origin(source), shape)
+    with suppress(KeyboardInterrupt):
+        feed.open()
+        outlet = Outlet(shape or call_size(feed.size), device, always_on=always_on)
+        if outlet.trouble:
+            feed.release()
+            raise DeclutterError(f"{outlet.trouble}\nTo write a file instead, give --output.")
+        with closing(Session(feed, live, watch, outlet)) as session:
+            session.run(seconds)
 
 
 def _record(source: str | None, live: "Filter", size: "Size | None", output: Path, seconds: float) -> None:
     from fractions import Fraction
 
     from declutter_cam.devices.capture import RATE
-    from declutter_cam.devices.discovery import find_camera, is_file
+    from declutter_cam.devices.discovery import find_camera
     from declutter_cam.devices.feeds import USUAL_SIZE, CameraFeed, timed
     from declutter_cam.media.pictures import SAVE_OPTIONS, write_picture
     from declutter_cam.media.video import Clip, check_video_name, video_writer
@@ -83,7 +108,7 @@ def _record(source: str | None, live: "Filter", size: "Size | None", output: Pat
     still = output.suffix.lower() in SAVE_OPTIONS
     if not still:
         check_video_name(output)
-    clip = Clip(Path(source)) if source and is_file(source) else None
+    clip = origin if isinstance(origin := _origin(source), Clip) else None
     if clip:
         frames, rate, size = clip.once(), clip.rate, size or clip.first.size
     else:
@@ -108,65 +133,110 @@ def _record(source: str | None, live: "Filter", size: "Size | None", output: Pat
     log.info("Wrote %s.", output)
 
 
-def _broadcast(
-    source: str | None,
-    live: "Filter",
-    watch: "ProfileWatch",
-    size: "Size | None",
-    device: str | None,
-    seconds: float,
-    always_on: bool,
+def ui(
+    source: Source = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    size: OutputSize = None,
+    device: Device = None,
+    at_login: Annotated[bool, typer.Option("--at-login", hidden=True)] = False,
 ) -> None:
-    from declutter_cam.devices.control import Control
-    from declutter_cam.devices.discovery import find_camera, is_file
-    from declutter_cam.devices.feeds import USUAL_SIZE, CameraFeed, ClipFeed, Feed
-    from declutter_cam.devices.loop import Loop
-    from declutter_cam.devices.viewers import Viewers
-    from declutter_cam.devices.virtual import VirtualCamera, find_device
-    from declutter_cam.media.video import Clip
+    """Start the filter and open its control page. `declutter-cam` alone does the same.
 
-    if size and (size[0] % 2 or size[1] % 2):
-        raise DeclutterError(f"Call apps cannot show {size[0]}x{size[1]}. Give an even width and height.")
-    origin = Clip(Path(source)) if source and is_file(source) else find_camera(source)
-    device = find_device(device)
+    If a filter is already running, this opens that one's page.
+    """
+    _tune()
+    import webbrowser
+
+    from filelock import FileLock
+
+    from declutter_cam.devices.control import RunningFilter
+    from declutter_cam.files import writing
+    from declutter_cam.profile.store import data_folder
+
+    def show(address: str) -> threading.Thread:
+        print(f"Control page: {address}", flush=True)
+        # A browser that was not running yet may not return until it is closed.
+        opener = threading.Thread(target=webbrowser.open, args=(address,), daemon=True)
+        if not (no_browser or at_login):
+            opener.start()
+        return opener
+
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        feed: Feed = (
-            ClipFeed(origin)
-            if isinstance(origin, Clip)
-            else CameraFeed(origin, size or USUAL_SIZE, patient=True)
+        with writing(data_folder()), FileLock(data_folder() / "starting.lock"):  # A double click starts one.
+            try:
+                running = RunningFilter()
+            except DeclutterError:
+                running = None
+                session = stack.enter_context(closing(_remembered(source, size, device, at_login)))
+        if running is None:
+            show(session.page_address())
+            session.run()
+            return
+        ignored = " It keeps its own source, size and device." if source or size or device else ""
+        log.info("declutter-cam is already running.%s", ignored)
+        if (opener := show(running.ask("page").decode())).ident:
+            opener.join(10)
+
+
+def _remembered(source: str | None, size: str | None, device: str | None, at_login: bool) -> "Session":
+    """A session as the page left it. It starts with no camera, no driver and no good profile too."""
+    from declutter_cam.devices.feeds import ChosenFeed
+    from declutter_cam.devices.outlet import SEES_VIEWERS, Outlet, call_size
+    from declutter_cam.live.filter import Filter
+    from declutter_cam.profile import store
+    from declutter_cam.profile.watch import ProfileWatch
+    from declutter_cam.session import Session
+    from declutter_cam.settings import load_settings
+
+    settings, shape, chosen = load_settings(), parse_size(size) if size else None, None
+    with suppress(DeclutterError):
+        chosen = store.existing(settings.profile) if settings.profile else None
+    watch = ProfileWatch(chosen, forgiving=True)
+    live = Filter(watch.profiles)
+    live.hide(settings.hidden)
+    feed = ChosenFeed(_origin(source) if source else settings.camera, shape)
+    if source:
+        feed.open()
+    elif not at_login:  # Opening a camera to learn its size lights it.
+        with suppress(DeclutterError):
+            feed.open()
+    session = Session(feed, live, watch, Outlet(shape or call_size(feed.size), device))
+    session.control.paused = at_login and not SEES_VIEWERS
+    if session.outlet.trouble:
+        log.warning(
+            "%s The preview works without it, and the page says what to do.",
+            session.outlet.trouble.splitlines()[0],
         )
-        stack.callback(feed.release)
-        if size is None:
-            scale = min(1920 / max(feed.size), 1)
-            width, height = (max(int(side * scale) // 2 * 2, 2) for side in feed.size)
-            size = (
-                USUAL_SIZE if sys.platform == "darwin" else (width, height)
-            )  # Other sizes can turn green there.
-        sink = stack.enter_context(closing(VirtualCamera(size, device)))
-        control = stack.enter_context(closing(Control(feed.name)))
-        viewers = (
-            None
-            if always_on or sys.platform != "linux"
-            else stack.enter_context(closing(Viewers(sink.device)))
-        )
-        log.info('Ready: choose "%s" as the camera in your call. Ctrl-C stops.', sink.name)
-        end = time.monotonic() + seconds
-        Loop(feed, live, sink, watch, control, viewers.present if viewers else lambda: True).run(
-            lambda: time.monotonic() > end
-        )
+    return session
+
+
+def _ask(request: str, done: str) -> None:
+    from declutter_cam.devices.control import RunningFilter
+
+    RunningFilter().ask(request)
+    print(done)
 
 
 def pause() -> None:
     """Release the camera and show a placeholder, until `resume`."""
-    from declutter_cam.devices.control import RunningFilter
-
-    RunningFilter().ask("pause")
-    print("Paused.")
+    _ask("pause", "Paused.")
 
 
 def resume() -> None:
     """Carry on after `pause`."""
-    from declutter_cam.devices.control import RunningFilter
+    _ask("resume", "Resumed.")
 
-    RunningFilter().ask("resume")
-    print("Resumed.")
+
+def hide() -> None:
+    """Blur the whole room at once, until `unhide`."""
+    _ask("hide", "The room is hidden.")
+
+
+def unhide() -> None:
+    """Show the room again after `hide`."""
+    _ask("unhide", "The room is no longer hidden.")
+
+
+def stop() -> None:
+    """End the running filter."""
+    _ask("stop", "Stopped.")

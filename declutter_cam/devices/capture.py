@@ -10,6 +10,7 @@ import numpy as np
 
 from declutter_cam.arrays import Array, Size
 from declutter_cam.devices.discovery import BACKEND, CameraId
+from declutter_cam.devices.remedies import CAMERA_PRIVACY, JOIN_VIDEO_GROUP
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
 from declutter_cam.media.video import from_av
@@ -47,9 +48,7 @@ class Capture:
     def __init__(self, camera: CameraId, size: Size) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         if camera.path.startswith("/dev/") and not os.access(camera.path, os.R_OK | os.W_OK):
-            raise DeclutterError(
-                f"You may not open {camera.path}. Run `sudo usermod -aG video $USER`, then log out and in."
-            )
+            raise DeclutterError(f"You may not open {camera.path}. {JOIN_VIDEO_GROUP}")
         self._device = device = cv2.VideoCapture(camera.index, BACKEND)
         self._stamp = -1.0
         self._last: Array = np.zeros(0)
@@ -65,14 +64,9 @@ class Capture:
             device.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         if not device.isOpened() or not device.grab():
             self.close()
-            privacy = (
-                ""
-                if sys.platform == "linux"
-                else " Also allow camera access in the system's privacy settings."
-            )
             raise DeclutterError(
                 f"{camera.name} is busy or gives no picture. Close the program that is using it, or switch "
-                f"that program to the virtual camera.{privacy}"
+                f"that program to the virtual camera.{CAMERA_PRIVACY.get(sys.platform, '')}"
             )
         self.size: Size = (
             int(device.get(cv2.CAP_PROP_FRAME_WIDTH)),

@@ -1,4 +1,4 @@
-"""How other commands reach a running filter: to pause it, or to borrow its camera for calibration.
+"""How other commands reach a running filter: to pause it, find its page, or borrow its camera.
 
 The channel is a local socket or pipe with a key that only the user can read. It carries plain bytes.
 """
@@ -9,6 +9,7 @@ import secrets
 import struct
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
@@ -22,6 +23,7 @@ from declutter_cam.frame import Frame
 from declutter_cam.profile.store import data_folder
 
 SIZE = struct.Struct("<II")
+REFUSAL = b"Error: "
 LEND_SECONDS = 3.0
 """How long the camera stays awake after a frame was asked for."""
 
@@ -31,16 +33,18 @@ def _card() -> Path:
 
 
 class Control:
-    """The running filter's end. `source` names what it reads."""
+    """The running filter's end. `source` names what it reads; `services` answer further requests."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, services: dict[str, Callable[[], str | None]] | None = None) -> None:
         self.paused = False
+        self._services = {"source": lambda: source, **(services or {})}
         self._lending_until = 0.0
         self._asked, self._frames = threading.Event(), queue.SimpleQueue[Frame]()
         key = secrets.token_hex()
         self._listener = Listener(authkey=key.encode())
+        self._card = json.dumps({"address": self._listener.address, "key": key})
         with replacing(_card(), private=True) as scratch:
-            scratch.write_text(json.dumps({"address": self._listener.address, "key": key, "source": source}))
+            scratch.write_text(self._card)
         self._closed = False
         threading.Thread(target=self._serve, daemon=True).start()
 
@@ -59,6 +63,11 @@ class Control:
                 connection.send_bytes(self._answer(connection.recv_bytes(16)))
 
     def _answer(self, request: bytes) -> bytes:
+        if service := self._services.get(request.decode(errors="replace")):
+            try:
+                return (service() or "").encode(errors="replace")
+            except DeclutterError as error:
+                return REFUSAL + str(error).encode(errors="replace")
         if request in (b"pause", b"resume"):
             self.paused = request == b"pause"
         elif request == b"frame" and not self.paused:
@@ -73,7 +82,9 @@ class Control:
     def close(self) -> None:
         self._closed = True
         self._listener.close()
-        _card().unlink(missing_ok=True)
+        with suppress(OSError):
+            if _card().read_text() == self._card:  # A filter started later may have taken it over.
+                _card().unlink()
 
 
 class RunningFilter:
@@ -85,20 +96,22 @@ class RunningFilter:
             self._card = json.loads(_card().read_text())
         except (OSError, ValueError) as error:
             raise self._absent() from error
-        self.name, self.size = self._card["source"], (0, 0)
-        self.ask("hello")
+        self.name, self.size = self.ask("source").decode(), (0, 0)
 
     @staticmethod
     def _absent() -> DeclutterError:
-        return DeclutterError("No filter is running. Start one with `declutter-cam run`.")
+        return DeclutterError("No filter is running. Start one with `declutter-cam` or `declutter-cam run`.")
 
     def ask(self, request: str) -> bytes:
         try:
             with Client(self._card["address"], authkey=self._card["key"].encode()) as connection:
                 connection.send_bytes(request.encode())
-                return connection.recv_bytes()
+                answer = connection.recv_bytes()
         except (OSError, EOFError, AuthenticationError) as error:
             raise self._absent() from error
+        if answer.startswith(REFUSAL):
+            raise DeclutterError(answer.removeprefix(REFUSAL).decode())
+        return answer
 
     def read(self, timeout: float) -> Frame | None:
         deadline = time.monotonic() + timeout

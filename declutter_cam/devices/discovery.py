@@ -36,6 +36,11 @@ def cameras() -> list[CameraId]:
     return sorted(found, key=lambda camera: camera.index)
 
 
+def real_cameras() -> list[CameraId]:
+    """Those that may be read: all but the virtual cameras that we write to."""
+    return [camera for camera in cameras() if not OUTPUT_NAMES.search(camera.name)]
+
+
 def is_file(source: str | None) -> bool:
     """Whether a `--source` means a file, existing or not, and not a camera."""
     if source is None or source.isdecimal() or (source.startswith("/dev/") and not Path(source).is_file()):
@@ -47,16 +52,15 @@ def is_file(source: str | None) -> bool:
 
 def find_camera(source: str | None) -> CameraId:
     """By index, device path or part of its name. None is the first real camera."""
-    everything, virtual = cameras(), loopbacks()
-    inputs = [camera for camera in everything if not OUTPUT_NAMES.search(camera.name)]
+    everything, inputs, virtual = cameras(), real_cameras(), loopbacks()
     if source is None:
         matches = [camera for camera in inputs if camera.path not in virtual]
     elif source.isdecimal():
         matches = [camera for camera in everything if camera.index == int(source)]
     else:
         path = str(Path(source).resolve()) if source.startswith("/dev/") else source
-        matches = [
-            each for each in everything if each.path == path or source.casefold() in each.name.casefold()
+        matches = [each for each in everything if path in (each.path, each.name)] or [
+            each for each in everything if source.casefold() in each.name.casefold()
         ]
     for camera in matches:
         if camera in inputs:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from declutter_cam.arrays import Size
 from declutter_cam.devices.capture import Capture, Decoder
-from declutter_cam.devices.discovery import CameraId, cameras
+from declutter_cam.devices.discovery import CameraId, cameras, find_camera
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
 from declutter_cam.media.video import Clip
@@ -42,7 +42,7 @@ class CameraFeed:
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
         self._stop, self._thread = threading.Event(), threading.Thread()
-        self._trouble = ""
+        self.trouble = ""
         capture = None
         try:
             capture = Capture(
@@ -102,9 +102,9 @@ class CameraFeed:
         return self._camera if self._camera in same else same[0]
 
     def _report(self, trouble: str) -> None:
-        if trouble != self._trouble:
+        if trouble != self.trouble:
             log.warning(f"{trouble} Waiting for it." if trouble else f"{self.name} is working.")
-            self._trouble = trouble
+            self.trouble = trouble
 
 
 class ClipFeed:
@@ -114,20 +114,71 @@ class ClipFeed:
         self.name, self.size = clip.name, clip.first.size
         self._frames = clip.looped()
         self._zero: float | None = None
-        self._next = next(self._frames)
+        self._next, self._shown = next(self._frames), clip.first
 
     def read(self, timeout: float) -> Frame | None:
         if self._zero is None or time.monotonic() - self._zero - self._next[0] > 1:
             self._zero = time.monotonic() - self._next[0]
         wait = self._zero + self._next[0] - time.monotonic()
-        time.sleep(max(wait, 0))
+        time.sleep(min(max(wait, 0), timeout))
+        if wait > timeout:  # A screen recording can hold one picture for minutes.
+            return self._shown.copy()
         now = max(time.monotonic() - self._zero, self._next[0])
         while self._next[0] <= now:
-            frame, self._next = self._next[1], next(self._frames)
-        return frame
+            self._shown, self._next = self._next[1], next(self._frames)
+        return self._shown.copy()
 
     def release(self) -> None:
         self._zero = None
+
+
+class ChosenFeed:
+    """Reads `origin`, which any thread may replace: a clip, a camera as `find_camera` takes it, or None for
+    the first one. A source is opened on the reader's thread when it is first needed, and a missing one is
+    waited for.
+    """
+
+    def __init__(self, origin: Clip | str | None, size: Size | None = None) -> None:
+        self.origin = self._opened = origin
+        self.size = self._mode = size or USUAL_SIZE
+        self.name = origin.name if isinstance(origin, Clip) else origin or ""
+        self._feed: CameraFeed | ClipFeed | None = None
+        self._fault = ""
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self._opened, Clip)
+
+    @property
+    def trouble(self) -> str:
+        feed = self._feed
+        return feed.trouble if isinstance(feed, CameraFeed) else self._fault
+
+    def open(self) -> Feed:
+        origin = self.origin
+        if self._feed is None or origin != self._opened:
+            self.release()
+            self._feed, self._opened = None, origin
+            if isinstance(origin, Clip):
+                self._feed = ClipFeed(origin)
+            else:
+                self._feed = CameraFeed(find_camera(origin), self._mode, patient=True)
+            self.name, self.size, self._fault = self._feed.name, self._feed.size, ""
+        return self._feed
+
+    def read(self, timeout: float) -> Frame | None:
+        try:
+            return self.open().read(timeout)
+        except DeclutterError as error:
+            if str(error) != self._fault:
+                log.warning("%s", error)
+            self._feed, self._fault = None, str(error)
+            time.sleep(timeout)
+            return None
+
+    def release(self) -> None:
+        if self._feed:
+            self._feed.release()
 
 
 def timed(feed: Feed, patience: float = 15) -> Iterator[tuple[float, Frame]]:

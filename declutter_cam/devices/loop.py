@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from declutter_cam.arrays import Size
@@ -15,14 +15,32 @@ from declutter_cam.profile.watch import ProfileWatch
 
 STALL_SECONDS = 0.5
 IDLE_POLL_SECONDS, IDLE_FRAME_SECONDS = 0.1, 0.5
-WATCH_SECONDS = 1.0
+PREVIEW_SECONDS = 2.0
 
 
 class Sink(Protocol):
     size: Size
 
     def send(self, frame: Frame) -> None:
-        """Show a frame of `size`. It may be reused as soon as this returns."""
+        """Show a frame of `size`. It must be left unchanged."""
+
+
+class Monitor:
+    """What the control page may look at. The loop only leaves references here, so no reader can slow it."""
+
+    def __init__(self) -> None:
+        self.latest: tuple[Frame, Frame] | None = None
+        """The camera's frame and what the call got for it; None while the call gets the placeholder."""
+        self.count = 0
+        self._wanted_until = 0.0
+
+    def want(self) -> None:
+        """Keep the camera awake for a moment, viewer or not."""
+        self._wanted_until = time.monotonic() + PREVIEW_SECONDS
+
+    @property
+    def wanted(self) -> bool:
+        return time.monotonic() < self._wanted_until
 
 
 @dataclass
@@ -35,30 +53,38 @@ class Loop:
     profiles: ProfileWatch
     control: Control
     watched: Callable[[], bool]
+    monitor: Monitor = field(default_factory=Monitor)
 
     def run(self, stopping: Callable[[], bool]) -> None:
-        idle = placeholder(self.sink.size)
-        self.sink.send(idle)
-        checked_at = idled_at = time.monotonic()
+        self._idle = placeholder(self.sink.size)
+        self._rest()
         try:
-            while not stopping():
-                now = time.monotonic()
-                if now - checked_at > WATCH_SECONDS:
-                    checked_at = now
-                    if self.profiles.changed():
-                        self.filter.use(self.profiles.profiles)
-                if (self.watched() or self.control.lending) and not self.control.paused:
-                    frame, idled_at = self.feed.read(STALL_SECONDS), 0
-                    if frame:
-                        self.control.offer(frame)
-                    self.sink.send(self.filter.process(frame.fitted(self.sink.size)) if frame else idle)
-                    continue
-                # Browsers list the virtual camera only while it is being fed.
-                if now - idled_at > IDLE_FRAME_SECONDS:
-                    self.sink.send(idle)
-                    idled_at = now
-                self.feed.release()
-                time.sleep(IDLE_POLL_SECONDS)
+            with self.profiles.following(self.filter.use):
+                while not stopping():
+                    wanted = self.watched() or self.control.lending or self.monitor.wanted
+                    if wanted and not self.control.paused:
+                        self._pass_on(self.feed.read(STALL_SECONDS))
+                        continue
+                    # Browsers list the virtual camera only while it is being fed.
+                    if time.monotonic() - self._rested_at > IDLE_FRAME_SECONDS:
+                        self._rest()
+                    self.feed.release()
+                    time.sleep(IDLE_POLL_SECONDS)
         finally:
-            self.sink.send(idle)  # The driver keeps showing the last frame.
+            self._rest()  # The driver keeps showing the last frame.
             self.feed.release()
+
+    def _pass_on(self, frame: Frame | None) -> None:
+        if frame is None:
+            self._rest()
+            return
+        self.control.offer(frame)
+        frame = frame.fitted(self.sink.size)
+        shown = self.filter.process(frame)
+        self.sink.send(shown)
+        self.monitor.latest, self._rested_at = (frame, shown), 0.0
+        self.monitor.count += 1
+
+    def _rest(self) -> None:
+        self.sink.send(self._idle)
+        self.monitor.latest, self._rested_at = None, time.monotonic()

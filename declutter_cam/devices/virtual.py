@@ -8,18 +8,18 @@ import pyvirtualcam
 from declutter_cam.arrays import Size
 from declutter_cam.devices.capture import RATE
 from declutter_cam.devices.discovery import LABEL, OUTPUT_NAMES, loopbacks
+from declutter_cam.devices.remedies import JOIN_VIDEO_GROUP, OBS_ON_MACOS, OBS_ON_WINDOWS, driver_steps
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame, PixelFormat
 
 LAYOUTS: dict[str, PixelFormat] = {"win32": "NV12", "darwin": "UYVY"}
 """What each system's back end takes without converting. Linux takes I420."""
-MODPROBE = f'sudo modprobe v4l2loopback exclusive_caps=1 card_label="{LABEL}"'
 REMEDIES = {
-    "missing permissions": "Run `sudo usermod -aG video $USER`, then log out and in.",
+    "missing permissions": JOIN_VIDEO_GROUP,
     "not a video output|already in use|busy": "Another program is writing to it. Stop that one first.",
     "could not be started": "Stop OBS's own virtual camera, or the other program that is using it.",
-    "not installed": "Install OBS Studio 30 or later, and start and stop its virtual camera once.",
-    "not found": "Install OBS Studio, which brings the driver. OBS itself need not run.",
+    "not installed": OBS_ON_MACOS,
+    "not found": OBS_ON_WINDOWS,
 }
 
 
@@ -29,17 +29,14 @@ def find_device(requested: str | None) -> str | None:
         return requested
     found = loopbacks()
     if not found:
-        raise DeclutterError(
-            "The virtual camera driver is not loaded. Install v4l2loopback (Debian and Ubuntu: `sudo apt "
-            f"install v4l2loopback-dkms`), then run `{MODPROBE}`. To write a file instead, give --output."
-        )
+        raise DeclutterError("\n".join(["The virtual camera driver is not loaded.", *driver_steps()]))
     ours = [path for path, label in found.items() if LABEL.casefold() in label.casefold()]
     spare = [
         path for path, label in found.items() if label.startswith("Dummy video") or OUTPUT_NAMES.search(label)
     ]
     if not ours and len(spare) != 1:
         listed = ", ".join(f"{path} ({label})" for path, label in found.items())
-        raise DeclutterError(f'No virtual camera is labelled "{LABEL}". Choose one with --device: {listed}.')
+        raise DeclutterError(f'No virtual camera is labelled "{LABEL}".\nChoose one with --device: {listed}.')
     return (ours or spare)[0]
 
 
@@ -54,7 +51,7 @@ class VirtualCamera:
             cause = str(error).splitlines()[0].partition("backend: ")[2].partition(". ")[0].rstrip(".!")
             fixes = (fix for sign, fix in REMEDIES.items() if re.search(sign, cause))
             remedy = next(fixes, "See docs/setup.md for this system's driver.")
-            raise DeclutterError(f"The virtual camera could not be opened: {cause}. {remedy}") from error
+            raise DeclutterError(f"The virtual camera could not be opened: {cause}.\n{remedy}") from error
         self.device: str = self._camera.device
         self.name = loopbacks().get(self.device, self.device)
 

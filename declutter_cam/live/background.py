@@ -1,19 +1,33 @@
 """A picture or a looping video in place of the room."""
 
 import logging
+import weakref
 
 from declutter_cam.arrays import Size
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
 from declutter_cam.media.video import Clip
+from declutter_cam.profile.model import Background
 
 log = logging.getLogger(__name__)
+
+_opened: dict[int, Clip] = {}
+
+
+def saved_clip(background: Background) -> Clip:
+    """A profile's background, decoded once for as long as any copy of the profile holds it."""
+    key = id(background.content)
+    if key not in _opened:
+        _opened[key] = Clip(background.content.tobytes())
+        weakref.finalize(background.content, _opened.pop, key, None)
+    return _opened[key]
 
 
 class Backdrop:
     """Plays a clip by the caller's clock, so that it keeps its speed at any frame rate."""
 
     def __init__(self, clip: Clip, size: Size) -> None:
+        self.clip = clip
         self._frames = None if clip.still else clip.looped()
         self._size = size
         self._shown = clip.first.fitted(size)

@@ -1,16 +1,20 @@
 """The per-frame filter that cameras, files, tests and the Python API all go through."""
 
 import logging
+import threading
 import time
 from collections.abc import Sequence
-from typing import Literal
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from declutter_cam.arrays import Array, Size
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
-from declutter_cam.live.background import Backdrop
+from declutter_cam.live.alignment import Landmarks
+from declutter_cam.live.background import Backdrop, saved_clip
 from declutter_cam.live.blur import Blur
 from declutter_cam.live.cells import nowhere, widened
 from declutter_cam.live.composite import paste_speaker
@@ -29,8 +33,36 @@ State = Literal["starting", "matched", "unmatched", "failed"]
 EVERYWHERE = ~nowhere()
 
 
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """All that the user has asked of a filter. It is swapped whole, so no frame sees half of a change."""
+
+    profiles: tuple[Profile, ...] = ()
+    blur: float | None = None
+    background: Clip | None = None
+    hidden: bool = False
+    fallback: Profile | None = None
+    """Whose blur and background apply while there are no profiles."""
+
+    def clip(self, saved: Profile | None) -> Clip | None:
+        # Asking for a blur means asking for the room, whatever background the profile has saved.
+        if self.background is None and not self.blur and saved and saved.background:
+            return saved_clip(saved.background)
+        return self.background
+
+
+class SwitchingTracker(Tracker):
+    def use(self, profiles: Sequence[Profile]) -> None:
+        """Lay other profiles over the next frame, keeping the matte and the camera's known position."""
+        known = {id(room.profile): room for room in self._rooms}
+        self._rooms = [known.get(id(profile)) or Landmarks(profile) for profile in profiles]
+        self._located_at = -np.inf
+        if not profiles:
+            self.placement, self._matte.hidden = None, nowhere()
+
+
 class Filter:
-    """Filters one stream of frames, in order. Not for use from two threads at once.
+    """Filters one stream of frames, in order, on one thread. `use` and `hide` may be called from any.
 
     It uses whichever of `profiles` fits the view. `blur` (0..1) and `background` override the profile's
     own. When no profile fits, a chosen background or blur stays; with neither, the room is fully blurred.
@@ -45,19 +77,32 @@ class Filter:
     ) -> None:
         if blur is not None and not 0 <= blur <= 1:
             raise DeclutterError(f"The blur is {blur}. Give a number from 0 to 1.")
-        self._blur, self._background = blur, background
-        self._preferred: Profile | None = None
+        self.choices = self._applied = Choices(blur=blur, background=background)
+        self._changing = threading.Lock()
+        self._size: Size | None = None
+        self.preferred: Profile | None = None
         """Whose blur and background apply: the profile that last fitted."""
-        self.use(profiles)
+        self.placement: Placement | None = None
         self.state: State = "starting"
         self.failure: Exception | None = None
         """What went wrong in the last frame that had to be replaced by the placeholder."""
+        self.use(profiles)
 
     def use(self, profiles: Profile | Sequence[Profile]) -> None:
         """Switch to other profiles from the next frame on."""
-        self._profiles = [profiles] if isinstance(profiles, Profile) else list(profiles)
-        self._preferred = self._profiles[0] if self._profiles else self._preferred
-        self._size: Size | None = None
+        self.change(profiles=(profiles,) if isinstance(profiles, Profile) else tuple(profiles))
+
+    def hide(self, hidden: bool = True) -> None:
+        """Blur the whole room fully from the next frame on, unless a background already covers it."""
+        self.change(hidden=hidden)
+
+    def change(self, **changes: Any) -> None:
+        """Replace some of the `Choices`. A new background is decoded here, so that no frame waits for it."""
+        with self._changing:
+            choices = replace(self.choices, **changes)
+            with suppress(DeclutterError):  # The frame that needs it reports the failure.
+                choices.clip(next(iter(choices.profiles), choices.fallback))
+            self.choices = choices
 
     def process(self, frame: Frame, seconds: float | None = None) -> Frame:
         """A new, filtered frame. `seconds` is the frame's time on any clock; the default is now.
@@ -87,44 +132,53 @@ class Filter:
     @property
     def profile(self) -> Profile | None:
         """The profile that fits the view now."""
-        return self._preferred if self.state == "matched" else None
+        return self.preferred if self.state == "matched" else None
 
     def _start(self, size: Size) -> None:
         self.matte = Matte()
-        self._tracker = Tracker(self._profiles, self.matte)
+        self._tracker = SwitchingTracker(self._applied.profiles, self.matte)
         self._grain = Grain(size)
         self._no_detail = np.full(size[::-1], 128, np.uint8)
         self._size = size
         self._backdrop: Backdrop | None = None
-        self._arrange(None)
+        self._arranged = False
 
-    def _arrange(self, placement: Placement | None) -> None:
-        """Decide what stands behind the speaker. Runs when the fit changes, not for each frame."""
-        if placement and placement.profile is not self._preferred:
-            self._preferred, self._backdrop = placement.profile, None
-        saved = self._preferred
-        assert self._size is not None
-        if self._backdrop is None:
-            clip = self._background
-            # Asking for a blur means asking for the room, whatever background the profile has saved.
-            if clip is None and not self._blur and saved and saved.background:
-                clip = Clip(saved.background.content.tobytes())
-            self._backdrop = Backdrop(clip, self._size) if clip else None
-        blur = self._blur if self._blur is not None else saved.blur if saved else 0
+    def _adopt(self, choices: Choices) -> None:
+        if choices.profiles is not self._applied.profiles:
+            self._tracker.use(choices.profiles)
+            self.preferred = next(iter(choices.profiles), self.preferred)
+        if not choices.profiles:
+            self.preferred = choices.fallback or self.preferred
+        self._applied, self._arranged = choices, False
+
+    def _arrange(self, placement: Placement | None, size: Size) -> None:
+        """Decide what stands behind the speaker. Runs only when the fit or a choice changes."""
+        choices = self._applied
+        saved = self.preferred = placement.profile if placement else self.preferred
+        clip = choices.clip(saved)
+        if not self._backdrop or self._backdrop.clip is not clip:
+            self._backdrop = Backdrop(clip, size) if clip else None
+        blur = 1 if choices.hidden else choices.blur
+        if blur is None:
+            blur = saved.blur if saved else 0
         self._blurred = Blur(blur or 1.0) if blur or not placement else None
-        self._placement = placement
         edits_only = placement is not None and not self._backdrop and not self._blurred
         self._wanted = placement.painted if placement and edits_only else EVERYWHERE
         self.matte.interest = widened(self._wanted, 12)
+        self.placement, self._arranged = placement, True
 
     def _process(self, frame: Frame, seconds: float) -> Frame:
         if frame.size != self._size:
             self._start(frame.size)
+        if (choices := self.choices) is not self._applied:
+            self._adopt(choices)
+        if not self._arranged:  # A blur that starts with this frame needs all of this frame's matte.
+            self.matte.interest = EVERYWHERE
         thumb, matte = thumbnail(frame), self.matte
         self._tracker.follow(frame, thumb, seconds)
         placement = self._tracker.placement
-        if placement is not self._placement:
-            self._arrange(placement)
+        if placement is not self.placement or not self._arranged:
+            self._arrange(placement, frame.size)
 
         def sharp() -> Frame:
             return placement.edited(frame, self._grain) if placement else frame
@@ -145,7 +199,8 @@ class Filter:
     def _report(self, state: State) -> None:
         if state == self.state:
             return
-        if state == "unmatched" and (self._profiles or not (self._blur or self._background)):
+        choices = self._applied
+        if state == "unmatched" and (choices.profiles or not (choices.blur or choices.background)):
             log.warning("No profile fits this view, so the room is hidden. Run `declutter-cam calibrate`.")
         elif state == "matched" and self.state != "starting":
             log.info("The profile fits the view again.")

@@ -52,9 +52,9 @@ def is_still(source: Path | bytes) -> bool:
         return False
 
 
-def read_picture(source: Path | bytes, *, backing: int = 255) -> Array:
+def read_picture(source: Path | bytes, *, backing: int = 255, name: str = "the picture") -> Array:
     """Upright sRGB (H, W, 3) uint8. Transparent parts show the grey level `backing`."""
-    name = source if isinstance(source, Path) else "the picture"
+    name = str(source) if isinstance(source, Path) else name
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as file:
             check_size(name, *file.size)

@@ -19,6 +19,7 @@ from declutter_cam.media.pictures import check_size, is_still, read_picture, unr
 CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9", ".y4m": "rawvideo"}
 PLANAR = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"}
 BT601 = {2, 5, 6}  # FFmpeg's codes: unspecified, BT.470BG and SMPTE 170M.
+MAX_HOURS = 6
 LOCAL_ONLY = {"protocol_whitelist": "file"}  # A playlist must not make us open a connection.
 
 
@@ -49,14 +50,16 @@ def from_av(picture: av.VideoFrame) -> Frame:
 class Clip:
     """A video or a picture, from a file or from its bytes. Every frame has the first one's size."""
 
-    def __init__(self, source: Path | bytes) -> None:
+    def __init__(self, source: Path | bytes, name: str = "the background") -> None:
         self._source = source
-        self.name = str(source) if isinstance(source, Path) else "the background"
+        self.name = str(source) if isinstance(source, Path) else name
         self.rate = Fraction(30)
         self.count = 0
         """The number of frames that the file declares, or 0."""
         self.still = is_still(source)
-        self.first = Frame.from_rgb(read_picture(source)) if self.still else next(self._decode())[1]
+        self.first = (
+            Frame.from_rgb(read_picture(source, name=name)) if self.still else next(self._decode())[1]
+        )
 
     def _decode(self) -> Iterator[tuple[float, Frame]]:
         file = io.BytesIO(self._source) if isinstance(self._source, bytes) else str(self._source.absolute())
@@ -67,6 +70,10 @@ class Clip:
                     raise DeclutterError(f"{self.name} holds no video. Give a picture or a video.")
                 stream = container.streams.video[0]
                 check_size(self.name, stream.width, stream.height)
+                if (hours := (container.duration or 0) / av.time_base / 3600) > MAX_HOURS:
+                    raise DeclutterError(
+                        f"{self.name} lasts {hours:.1f} hours, past the limit of {MAX_HOURS}. Cut it shorter."
+                    )
                 self.rate = Fraction(stream.average_rate or stream.guessed_rate or 30).limit_denominator(1001)
                 self.count = stream.frames
                 start, previous = None, -1.0

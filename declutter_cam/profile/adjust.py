@@ -6,7 +6,7 @@ from declutter_cam.errors import DeclutterError
 from declutter_cam.profile.model import Profile, Region
 
 
-def _region(profile: Profile, number: int) -> Region:
+def region(profile: Profile, number: int) -> Region:
     if not 1 <= number <= len(profile.regions):
         raise DeclutterError(
             f"There is no region {number}: the profile has {len(profile.regions)}. "
@@ -16,8 +16,8 @@ def _region(profile: Profile, number: int) -> Region:
 
 
 def _changed(profile: Profile, number: int, **changes: Any) -> Profile:
-    region = _region(profile, number).replace(**changes)
-    return profile.replace(regions=(*profile.regions[: number - 1], region, *profile.regions[number:]))
+    changed = region(profile, number).replace(**changes)
+    return profile.replace(regions=(*profile.regions[: number - 1], changed, *profile.regions[number:]))
 
 
 def keep(profile: Profile, number: int) -> Profile:
@@ -26,13 +26,22 @@ def keep(profile: Profile, number: int) -> Profile:
 
 def use(profile: Profile, number: int, operator: str) -> Profile:
     """Force an operator, even one whose result was rejected. `auto` is the best there is."""
-    region = _region(profile, number)
-    if operator != "auto" and operator not in region.candidates:
-        raise DeclutterError(f"{operator!r} is not an operator. Give auto, {', '.join(region.candidates)}.")
-    return _changed(profile, number, choice=region.best if operator == "auto" else operator, kept=False)
+    chosen = region(profile, number)
+    if operator != "auto" and operator not in chosen.candidates:
+        raise DeclutterError(f"{operator!r} is not an operator. Give auto, {', '.join(chosen.candidates)}.")
+    return _changed(profile, number, choice=chosen.best if operator == "auto" else operator, kept=False)
 
 
 def set_strength(profile: Profile, number: int, strength: float) -> Profile:
     if not 0 <= strength <= 1:
         raise DeclutterError(f"A strength of {strength} is out of range. Give a number from 0 to 1.")
     return _changed(profile, number, strength=strength)
+
+
+def merged(before: Profile, grown: Profile, now: Profile) -> Profile:
+    """`now` with the regions that `grown` added to `before` or took from it. All else stays as it is now."""
+    old, new = ({(each.box, each.saliency) for each in profile.regions} for profile in (before, grown))
+    kept = (each for each in now.regions if (each.box, each.saliency) not in old - new)
+    return now.replace(
+        regions=(*kept, *(each for each in grown.regions if (each.box, each.saliency) not in old))
+    )

@@ -153,6 +153,9 @@ class Profile(Part):
                 raise ValueError("a region lies outside the plate")
         return self
 
+    def with_look_of(self, other: "Profile") -> Self:
+        return self.replace(blur=other.blur, background=other.background)
+
     @property
     def size(self) -> Size:
         return size_of(self.plate)

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from declutter_cam.arrays import Array, Box, window
+from declutter_cam.arrays import Array, Box, grow, window
 from declutter_cam.colour_table import look_up
-from declutter_cam.profile.model import Baked, Region
+from declutter_cam.profile.model import Baked, Profile, Region
 
 
 def paint(rgb: Array, box: Box, baked: Baked, strength: float = 1.0) -> None:
@@ -25,3 +25,9 @@ def edited(rgb: Array, regions: tuple[Region, ...], speaker: Array | None = None
     if speaker is not None:
         cv2.copyTo(rgb, speaker, result)
     return result
+
+
+def close_up(profile: Profile, region: Region, operator: str | None) -> Array:
+    """The region and a little around it, under one operator's edit at full strength, or under none."""
+    shown = edited(profile.view, (region.replace(choice=operator, strength=1),), profile.speaker)
+    return shown[window(grow(region.box, max(region.box[2:]) // 8, profile.size))]

@@ -6,6 +6,7 @@ import re
 import shutil
 import zipfile
 import zlib
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ DAMAGE = (
     RuntimeError,
     MemoryError,
 )
+Stamp = tuple[int, int]
 
 
 def data_folder() -> Path:
@@ -44,11 +46,27 @@ def saved() -> list[Path]:
     return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
+def stamp(path: Path) -> Stamp:
+    """Changes whenever the file does."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def unused() -> Path:
+    """Where the next unnamed room goes: `default`, then `room-2` and so on."""
+    paths = (locate(f"room-{number}" if number > 1 else "default") for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
 def locate(name: str) -> Path:
     """A path ending in .dcam as it stands; any other name inside the user's data folder."""
-    if name.lower().endswith(SUFFIX):
-        return Path(name).expanduser()
-    if not re.fullmatch(r'[^\x00-\x1f<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]{0,59}', name):
+    return Path(name).expanduser() if name.lower().endswith(SUFFIX) else named(name)
+
+
+def named(name: str) -> Path:
+    if name.lower().endswith(SUFFIX) or not re.fullmatch(
+        r'[^\x00-\x1f<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]{0,59}', name
+    ):
         raise DeclutterError(
             f'{name!r} cannot name a profile. Use up to 60 characters, without / \\ : * ? " < > | or a '
             f"leading dot, or give a path ending in {SUFFIX}."
@@ -74,7 +92,9 @@ def save(profile: Profile, path: Path) -> None:
 
         def store(array: Array) -> str:
             name = f"{len(archive.filelist)}.npy"
-            with archive.open(name, "w") as member:
+            # A background is compressed already, and large enough to slow every save.
+            packed = profile.background is not None and array is profile.background.content
+            with archive.open(zipfile.ZipInfo(name) if packed else name, "w") as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
             return name
 
@@ -124,12 +144,16 @@ def move(source: Path, target: Path) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(source, target)
-        if report_path(source).exists():
-            shutil.move(report_path(source), report_path(target))
+        move_report(source, target)
     except OSError as error:
         raise DeclutterError(
             f"Could not move {source}: {error.strerror}. Check the folders' permissions."
         ) from error
+
+
+def move_report(source: Path, target: Path) -> None:
+    if report_path(source).exists():
+        shutil.move(report_path(source), report_path(target))
 
 
 def delete(path: Path) -> None:

@@ -1,7 +1,9 @@
 """The profiles that a running filter may use, kept in step with their files."""
 
 import logging
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from declutter_cam.errors import DeclutterError
@@ -9,6 +11,8 @@ from declutter_cam.profile import store
 from declutter_cam.profile.model import Profile
 
 log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 1.0
 
 
 def _lean(profile: Profile) -> Profile:
@@ -22,14 +26,19 @@ def _lean(profile: Profile) -> Profile:
 
 
 class ProfileWatch:
-    """One file, or with None every saved profile, newest first."""
+    """One file, or with None every saved profile, newest first. Safe to use from any thread.
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    Having only damaged profiles is an error, unless the watch is `forgiving`.
+    """
+
+    def __init__(self, path: Path | None, *, forgiving: bool = False) -> None:
+        self.path = path
         self._loaded: dict[Path, Profile] = {}
-        self._stamps: dict[Path, tuple[int, int]] = {}
+        self._stamps: dict[Path, store.Stamp] = {}
+        self._lock = threading.RLock()
+        self._listener: Callable[[list[Profile]], None] = lambda _: None
         errors = self._refresh(self._scan())
-        if errors and not self._loaded:
+        if errors and not self._loaded and not forgiving:
             raise errors[0]
         for error in errors:
             log.warning("%s", error)
@@ -38,33 +47,72 @@ class ProfileWatch:
     def profiles(self) -> list[Profile]:
         return list(self._loaded.values())
 
-    def changed(self) -> bool:
-        """Load what has changed on disk. A file that is now damaged keeps its last good contents."""
-        try:
-            stamps = self._scan()
-        except OSError:
-            return False
-        if stamps == self._stamps or (self._path and not stamps):
-            return False
-        for error in self._refresh(stamps):
-            log.warning("%s", error)
-        return True
+    def path_of(self, profile: Profile | None) -> Path | None:
+        """The file of one of `profiles`, or else the first file."""
+        loaded = self._loaded
+        same = (path for path, each in loaded.items() if profile and each.plate is profile.plate)
+        return next(same, next(iter(loaded), None))
 
-    def _scan(self) -> dict[Path, tuple[int, int]]:
+    @contextmanager
+    def following(self, listener: Callable[[list[Profile]], None]) -> Iterator[None]:
+        """Tell `listener` of every change. Files are read on a thread of their own, where no frame waits."""
+        self._listener, done = listener, threading.Event()
+
+        def poll() -> None:
+            while not done.wait(WATCH_SECONDS):
+                self.check()
+
+        threading.Thread(target=poll, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def check(self) -> None:
+        """Load what has changed on disk. A file that is now damaged keeps its last good contents."""
+        with self._lock, suppress(OSError):
+            stamps = self._scan()
+            if stamps != self._stamps and (stamps or not self.path):
+                for error in self._refresh(stamps):
+                    log.warning("%s", error)
+                self._listener(self.profiles)
+
+    def choose(self, path: Path | None) -> None:
+        with self._lock:
+            self.path = path
+            self.check()
+
+    def show(self, path: Path, profile: Profile) -> None:
+        """Use `profile` in place of what the file holds, ahead of all others."""
+        with self._lock:
+            if self.path in (None, path):
+                others = {other: each for other, each in self._loaded.items() if other != path}
+                self._loaded = {path: _lean(profile), **others}
+                self._listener(self.profiles)
+
+    def save(self, path: Path, profile: Profile) -> None:
+        """Show `profile` at once, then write it. If that fails, the file's contents come back."""
+        with self._lock:
+            self.show(path, profile)
+            self._stamps[path] = (0, 0)
+            store.save(profile, path)
+            self._stamps[path] = store.stamp(path)
+
+    def _scan(self) -> dict[Path, store.Stamp]:
         stamps = {}
-        for path in [self._path] if self._path else store.saved():
+        for path in [self.path] if self.path else store.saved():
             with suppress(FileNotFoundError):
-                stamps[path] = (path.stat().st_mtime_ns, path.stat().st_size)
+                stamps[path] = store.stamp(path)
         return stamps
 
-    def _refresh(self, stamps: dict[Path, tuple[int, int]]) -> list[DeclutterError]:
-        errors = []
+    def _refresh(self, stamps: dict[Path, store.Stamp]) -> list[DeclutterError]:
+        errors, loaded = [], dict(self._loaded)
         for path, stamp in stamps.items():
             if stamp != self._stamps.get(path):
                 try:
-                    self._loaded[path] = _lean(store.load(path))
+                    loaded[path] = _lean(store.load(path))
                 except DeclutterError as error:
                     errors.append(error)
-        self._loaded = {path: self._loaded[path] for path in stamps if path in self._loaded}
+        self._loaded = {path: loaded[path] for path in stamps if path in loaded}
         self._stamps = stamps
         return errors

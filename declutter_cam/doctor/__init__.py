@@ -1,0 +1,1 @@
+"""`declutter-cam doctor`: what is wrong with this machine's set-up, and how to fix it."""
