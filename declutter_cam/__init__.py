@@ -12,17 +12,18 @@ from declutter_cam.errors import DeclutterError
 if TYPE_CHECKING:
     from declutter_cam.frame import Frame
     from declutter_cam.live.filter import Filter
-    from declutter_cam.media.video import Clip
+    from declutter_cam.media.video import Clip, video_writer
     from declutter_cam.profile.model import Profile
     from declutter_cam.profile.store import load_profile
 
-__all__ = ["Clip", "DeclutterError", "Filter", "Frame", "Profile", "load_profile"]
+__all__ = ["Clip", "DeclutterError", "Filter", "Frame", "Profile", "load_profile", "video_writer"]
 _HOMES = {
     "Clip": "media.video",
     "Filter": "live.filter",
     "Frame": "frame",
     "Profile": "profile.model",
     "load_profile": "profile.store",
+    "video_writer": "media.video",
 }
 
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -15,14 +16,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-def cli(*arguments, fails=None, **environment):
+def cli(*arguments, fails=None, status=0, **environment):
     """Run the real command. With `fails`, expect a short error that holds those words."""
     command = [sys.executable, "-m", "declutter_cam", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, timeout=600)
     assert "Traceback" not in done.stderr, done.stderr
-    assert (done.returncode != 0) == bool(fails), done.stderr
+    assert done.returncode != 0 if fails else done.returncode == status, done.stderr
     assert (fails or "") in done.stderr
     return done
+
+
+def modules_loaded(*arguments):
+    lines = cli(*arguments, PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
+
+
+def eventually(condition, seconds=120):
+    """The limit only ends a hung test; nothing here measures speed."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def from_environment(name):

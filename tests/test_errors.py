@@ -1,14 +1,13 @@
 """Bad input gets a short message with the remedy and a non-zero exit, and nothing is lost."""
 
 import os
-import subprocess
 import sys
 
 import pytest
 from PIL import Image
 
 from declutter_cam.devices.discovery import cameras, loopbacks
-from tests.conftest import EXAMPLE, cli
+from tests.conftest import EXAMPLE, cli, modules_loaded
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +47,9 @@ def files(tmp_path, monkeypatch, example):
         ("edit room.png --mask black.png --output a.png", "marks none"),
         ("saliency room.png --output .", "overwrite"),
         ("profiles import cut.dcam", "damaged"),
+        ("ui --source missing.mp4", "does not exist"),
+        ("ui --source NoSuchCamera", "No camera or file matches"),
+        ("ui --source room.png --size 641x360", "even width"),
         ("pause", "No filter is running"),
     ],
 )
@@ -77,10 +79,5 @@ def test_a_failed_download(tmp_path):
 
 def test_the_live_half_never_loads_torch(tmp_path):
     arguments = ["run", "--source", "room.png", "--profile", EXAMPLE, "--output", tmp_path / "out" / "a.mp4"]
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "declutter_cam", *arguments],
-        capture_output=True,
-        text=True,
-    )
-    modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and "cv2" in modules and not {"torch", "calibrate"} & modules
+    modules = modules_loaded(*arguments)
+    assert "cv2" in modules and not {"torch", "calibrate", "starlette"} & modules

@@ -16,19 +16,20 @@ from declutter_cam.devices.discovery import CameraId
 from declutter_cam.devices.loop import Loop
 from declutter_cam.profile import store
 from declutter_cam.profile.watch import ProfileWatch
-from tests.conftest import cli
+from tests.conftest import cli, eventually
 from tests.test_live import POSTER, seated
 
 WEBCAM = CameraId(2, "Desk Webcam", "/dev/video2")
 PICTURE = seated()
 
 
-def eventually(condition, seconds=60):
-    """The limit only ends a hung test; nothing here measures speed."""
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+def kind_of(frame):
+    poster = frame.to_rgb()[POSTER].astype(int)
+    if np.abs(poster - PICTURE[POSTER]).mean() < 10:
+        return "bare"
+    if poster.mean() < 60:
+        return "placeholder"
+    return "blurred" if poster.std((0, 1)).max() > 8 else "edited"
 
 
 class Rig:
@@ -55,14 +56,7 @@ class Rig:
         self.open -= 1
 
     def send(self, frame):
-        poster = frame.to_rgb()[POSTER].astype(int)
-        kinds = {"bare": np.abs(poster - PICTURE[POSTER]).mean() < 10, "placeholder": poster.mean() < 60}
-        self.shown.append(
-            next(
-                (kind for kind, is_it in kinds.items() if is_it),
-                "blurred" if poster.std((0, 1)).max() > 8 else "edited",
-            )
-        )
+        self.shown.append(kind_of(frame))
 
     def shows(self, kind):
         seen = len(self.shown)

@@ -1,16 +1,20 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from declutter_cam import Clip, DeclutterError, Frame
+from declutter_cam.devices.feeds import ClipFeed
 from declutter_cam.media.pictures import read_picture
 from declutter_cam.media.video import video_writer
 from tests.test_frame import PICTURE
 
 CENTRES = np.s_[32, 16::32]
+TOPPED = PICTURE.copy()
+TOPPED[48:] = 128  # The bars alone look the same upside down.
 
 
 def close_to_bars(rgb, tolerance=6):
@@ -29,11 +33,8 @@ def test_pictures_as_people_save_them(tmp_path, name, mode):
     assert Clip(tmp_path / name).still
 
 
-def test_a_phone_photo_is_turned_upright(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(PICTURE)).save(tmp_path / "a.jpg", exif=exif, quality=98)
-    assert close_to_bars(read_picture(tmp_path / "a.jpg"))
+def is_upright(rgb):
+    return close_to_bars(rgb) and abs(int(rgb[56, 16, 0]) - 128) <= 6
 
 
 def test_sixteen_bit_grey(tmp_path):
@@ -82,3 +83,75 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         write(Frame.from_rgb(PICTURE), 0)
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("suffix", [".jpg", ".webp", ".png", ".tiff", ".heic", ".avif"])
+def test_every_rotation_tag_in_every_format(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    across, upright = TOPPED.swapaxes(0, 1), TOPPED
+    stored = [upright[:, ::-1], upright[::-1, ::-1], upright[::-1], across, across[::-1], across[::-1, ::-1]]
+    pixels = [*stored, across[:, ::-1]][orientation - 2]
+    Image.fromarray(pixels).save(
+        tmp_path / f"a{suffix}", exif=exif.tobytes(), **({} if suffix == ".tiff" else {"quality": 98})
+    )
+    assert is_upright(read_picture(tmp_path / f"a{suffix}"))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".ppm"])
+def test_sixteen_bit_colour(tmp_path, suffix):
+    cv2.imwrite(str(tmp_path / f"a{suffix}"), PICTURE[..., ::-1] * np.uint16(257))
+    assert close_to_bars(read_picture(tmp_path / f"a{suffix}"), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "value", "level"),
+    [
+        ("a.png", "L", 100, 100),
+        ("a.png", "LA", (100, 0), 255),
+        ("a.png", "1", 1, 255),
+        ("a.tiff", "F", 0.4, 102),
+    ],
+)
+def test_grey_and_transparent_pictures_of_odd_size(tmp_path, name, mode, value, level):
+    Image.new(mode, (7, 5), value).save(tmp_path / name)
+    assert np.array_equal(read_picture(tmp_path / name), np.full((5, 7, 3), level))
+
+
+def write_video(path, pixels, times, rotation=0, mirrored=False):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            "libx264", width=pixels.shape[1], height=len(pixels), options={"crf": "8"}
+        )
+        stream.codec_context.time_base = tick = Fraction(1, 1000)
+        stream.set_display_rotation(rotation, hflip=mirrored)
+        for seconds in times:
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
+            picture.pts, picture.time_base = round(seconds / tick), tick
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_phone_video_is_turned_upright(tmp_path, turns, mirrored):
+    stored = np.rot90(TOPPED[:, ::-1] if mirrored else TOPPED, -turns)
+    assert is_upright(Clip(write_video(tmp_path / "a.MOV", stored, [0], 90 * turns, mirrored)).first.to_rgb())
+
+
+def test_a_variable_rate_keeps_its_times(tmp_path):
+    times = [0, 0.02, 0.04, 0.5, 0.55, 3]
+    clip = Clip(write_video(tmp_path / "a.mkv", PICTURE, times))
+    assert [seconds for seconds, _ in clip.once()] == pytest.approx(times)
+
+
+def test_a_picture_held_for_an_hour_keeps_the_feed_alive(tmp_path):
+    feed = ClipFeed(Clip(write_video(tmp_path / "a.mkv", PICTURE, [0, 3600])))
+    assert all(close_to_bars(feed.read(0.01).to_rgb()) for _ in range(3))
+
+
+def test_a_clip_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(DeclutterError, match="hours, past the limit"):
+        Clip(write_video(tmp_path / "a.mkv", PICTURE, [0, 1, 7 * 3600]))

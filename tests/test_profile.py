@@ -2,6 +2,7 @@ import io
 import json
 import os
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from declutter_cam import DeclutterError, Profile
-from declutter_cam.profile import store
+from declutter_cam.profile import stills, store, summary
 from declutter_cam.profile.model import Background, Baked, Candidate, Region
 from tests.conftest import EXAMPLE, cli
 
@@ -145,3 +146,41 @@ def test_adjusting_one_region_leaves_the_others(example):
     assert changed.blur == 0.3
     for old, new in zip(example.regions, changed.regions, strict=True):
         assert np.array_equal(old.candidates["remove"].baked.values, new.candidates["remove"].baked.values)
+
+
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["", "0.npy", "3.npy", "warp"]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def places(value):
+    """Every (container, key) in a JSON value."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@reusing_fixtures
+@given(st.data(), ANY_JSON)
+def test_any_value_in_any_field_is_refused_or_usable(tmp_path, data, value):
+    def altered(text):
+        fields = json.loads(text)
+        container, key = data.draw(st.sampled_from(list(places(fields))))
+        container[key] = value
+        return json.dumps(fields)
+
+    store.save(small_profile(), tmp_path / "a.dcam")
+    rewritten(tmp_path / "a.dcam", store.MANIFEST, altered)
+    with suppress(DeclutterError):
+        profile = store.load(tmp_path / "a.dcam")
+        assert stills.edited(profile.view, profile.regions).shape == profile.view.shape
+        assert sum(map(len, summary.as_json(profile).values())) == len(profile.regions)
+
+
+def test_a_profile_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_BYTES", 2**20)
+    monkeypatch.delattr(np.lib.format, "read_array")
+    with pytest.raises(DeclutterError, match="more than the 1 MB"):
+        store.load(EXAMPLE)

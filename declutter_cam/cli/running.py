@@ -167,7 +167,7 @@ def ui(
                 running = RunningFilter()
             except DeclutterError:
                 running = None
-                session = stack.enter_context(closing(_remembered(source, size, device, at_login)))
+                session = stack.enter_context(closing(remembered_session(source, size, device, at_login)))
         if running is None:
             show(session.page_address())
             session.run()
@@ -178,7 +178,7 @@ def ui(
             opener.join(10)
 
 
-def _remembered(source: str | None, size: str | None, device: str | None, at_login: bool) -> "Session":
+def remembered_session(source: str | None, size: str | None, device: str | None, at_login: bool) -> "Session":
     """A session as the page left it. It starts with no camera, no driver and no good profile too."""
     from declutter_cam.devices.feeds import ChosenFeed
     from declutter_cam.devices.outlet import SEES_VIEWERS, Outlet, call_size

@@ -14,6 +14,8 @@ from declutter_cam.files import replacing
 
 MAX_PIXELS = 64_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+WHITE = {"I": 65535, "F": 1}
+"""The top of the range in Pillow's 16-bit and floating-point grey modes."""
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".png": {"compress_level": 2},
     **{suffix: {"quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
@@ -64,8 +66,10 @@ def read_picture(source: Path | bytes, *, backing: int = 255, name: str = "the p
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise unreadable(name, error) from error
     colours = image.info.get("icc_profile")
-    if image.mode.startswith("I"):
-        image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
+    if image.mode[0] in WHITE:
+        image = Image.fromarray(
+            np.rint(np.clip(np.asarray(image) / WHITE[image.mode[0]], 0, 1) * 255).astype(np.uint8)
+        )
     if image.has_transparency_data:
         canvas = Image.new("RGBA", image.size, (backing, backing, backing, 255))
         image = Image.alpha_composite(canvas, image.convert("RGBA")).convert("RGB")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.sidedata.sidedata import Type as SideData
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from declutter_cam.arrays import Array, Size
@@ -28,9 +29,21 @@ def _planes(picture: av.VideoFrame) -> list[Array]:
     return [np.asarray(plane).reshape(plane.height, -1)[:, : plane.width] for plane in picture.planes]
 
 
-def from_av(picture: av.VideoFrame) -> Frame:
-    """A decoded picture in any format, range, matrix and rotation, as an upright `Frame`."""
-    turns = round(picture.rotation / 90) % 4
+def _display_matrix(picture: av.VideoFrame) -> Array | None:
+    """The 2×2 turn or mirroring that a phone asks players to apply."""
+    tag = picture.side_data.get(SideData.DISPLAYMATRIX)
+    return None if tag is None else np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2]
+
+
+def _upright(plane: Array, display: Array) -> Array:
+    if abs(display[0, 1]) > abs(display[0, 0]):
+        plane, display = plane.T, display[::-1]
+    across, down = (-1 if each < 0 else 1 for each in display.diagonal())
+    return np.ascontiguousarray(plane[::down, ::across])
+
+
+def from_av(picture: av.VideoFrame, display: Array | None = None) -> Frame:
+    """A decoded picture in any format, range and colour matrix, as a `Frame` turned by `display`."""
     if picture.format.name not in PLANAR or picture.colorspace not in BT601:
         picture = VideoReformatter().reformat(
             picture,
@@ -41,8 +54,8 @@ def from_av(picture: av.VideoFrame) -> Frame:
             threads=1,
         )
     planes = _planes(picture)
-    if turns:
-        planes = [np.ascontiguousarray(np.rot90(plane, turns)) for plane in planes]
+    if display is not None:
+        planes = [_upright(plane, display) for plane in planes]
     full_range = picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj")
     return Frame.from_planes(*planes, full_range=full_range)
 
@@ -76,12 +89,13 @@ class Clip:
                     )
                 self.rate = Fraction(stream.average_rate or stream.guessed_rate or 30).limit_denominator(1001)
                 self.count = stream.frames
-                start, previous = None, -1.0
+                start, display, previous = 0.0, None, -1.0
                 for index, picture in enumerate(container.decode(stream)):
                     seconds = float(index / self.rate) if picture.pts is None else picture.time
-                    start = seconds if start is None else start
+                    if not index:
+                        start, display = seconds, _display_matrix(picture)
                     previous = max(seconds - start, previous + 0.002, 0)
-                    yield previous, from_av(picture)
+                    yield previous, from_av(picture, display)
         except (av.FFmpegError, OSError) as error:
             raise unreadable(self.name, error) from error
         if index < 0:

@@ -44,7 +44,7 @@ function row(room) {
 onState(({ rooms, room, chosen, fit }) => {
   if (tab !== "profiles") return;
   $("automatic").checked = chosen === null;
-  $("automatic").disabled = !rooms.length;
+  $("automatic").disabled = !rooms.length && chosen === null;
   redraw($("rooms"), [rooms, renaming], () => rooms.map(row));
   press($("rooms"), chosen ?? (fit === "matched" ? room : null));
   for (const button of $("rooms").querySelectorAll(".tile")) {
