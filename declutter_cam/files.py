@@ -1,4 +1,4 @@
-"""Writing files without ever leaving half of one, or destroying an input."""
+"""Where files go, and writing them without ever leaving half of one, or destroying an input."""
 
 import os
 import secrets
@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from declutter_cam.errors import DeclutterError
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("DECLUTTER_CAM_HOME") or user_data_path("declutter-cam", appauthor=False))
 
 
 @contextmanager

@@ -2,14 +2,15 @@
 
 import json
 import logging
+import threading
 from pathlib import Path
 from typing import Any, Literal
 
-from declutter_cam.files import replacing
+from declutter_cam.files import data_folder, replacing
 from declutter_cam.profile.model import Part
-from declutter_cam.profile.store import data_folder
 
 log = logging.getLogger(__name__)
+_writing = threading.Lock()
 
 
 class Settings(Part):
@@ -38,6 +39,5 @@ def load_settings() -> Settings:
 
 
 def remember(**changes: Any) -> None:
-    changed = load_settings().replace(**changes)
-    with replacing(_path(), private=True) as scratch:
-        scratch.write_text(changed.model_dump_json(indent=1), encoding="utf-8")
+    with _writing, replacing(_path(), private=True) as scratch:
+        scratch.write_text(load_settings().replace(**changes).model_dump_json(indent=1), encoding="utf-8")

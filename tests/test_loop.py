@@ -124,6 +124,17 @@ def test_profiles_replaced_while_running_never_bare_the_room(rig, example, caplo
         rig.shows("edited")
 
 
+def test_the_call_keeps_getting_frames_while_one_takes_long(rig):
+    with running(rig):
+        rig.shows("edited")
+        freed, stuck = threading.Event(), threading.Event()
+        with patch("declutter_cam.live.filter.paste_speaker", lambda *_: (stuck.set(), freed.wait(200))):
+            stuck.wait(120)
+            rig.shows("placeholder")
+            freed.set()
+        rig.shows("edited")
+
+
 def test_choosing_a_camera():
     found = [CameraId(0, "OBS Virtual Camera", ""), CameraId(1, "Phone", "/dev/video1"), WEBCAM]
     with (

@@ -35,7 +35,7 @@ def calibrate(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False,
     size: Annotated[str, typer.Option(metavar="WxH", help="The mode to ask a camera for.")] = "1280x720",
 ) -> None:
-    """Look at the room, find what pulls the eye, fit every edit to each, and save the best.
+    """Find what pulls the eye in the room, and save the best edits.
 
     Sit as you do in calls, and lean to each side so that the room behind you shows. An empty room works too.
     """
@@ -142,9 +142,10 @@ def adjust(
         bool, typer.Option("--no-background", help="Forget the saved background.")
     ] = False,
 ) -> None:
-    """Change single regions of a profile, or its blur and background, without redoing the rest.
+    """Change a profile's regions, blur or background.
 
-    The default is the newest profile. A running filter picks the change up within a second.
+    Nothing else is redone. The default is the newest profile.
+    A running filter picks the change up within a second.
     """
     from declutter_cam.media.video import Clip
     from declutter_cam.profile import adjust as changes
@@ -199,7 +200,7 @@ def report(
     profile: ProfileName = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: beside the profile.")] = None,
 ) -> None:
-    """Draw a profile's report again: before, after, heat maps and every candidate."""
+    """Draw a profile's report again. It shows before, after, heat maps and every candidate."""
     from declutter_cam.files import check_output
     from declutter_cam.media.pictures import check_picture_name
     from declutter_cam.profile import store
@@ -223,7 +224,7 @@ def gaze() -> None:
 def demo(
     output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")] = Path("demo"),
 ) -> None:
-    """Calibrate and filter a built-in scene, with no camera or driver. Writes a before/after video."""
+    """Make a before/after video of a built-in scene. It needs no camera or driver."""
     from declutter_cam.files import check_output
     from declutter_cam.profile import store
 

@@ -28,7 +28,7 @@ def edit(
         typer.Option(metavar="FILE", help="A grey picture of the saliency to aim for, in place of --target."),
     ] = None,
 ) -> None:
-    """Quiet the distractors in one photo, or draw attention to a part of it."""
+    """Quiet the distractors in one photo. With --target, draw attention to a part of it."""
     import numpy as np
     from rich.console import Console
 

@@ -60,7 +60,7 @@ def run(
         bool, typer.Option("--always-on", help="Keep the camera on while nobody watches.")
     ] = False,
 ) -> None:
-    """Filter a camera or a file into the virtual camera, or into a file.
+    """Filter into the virtual camera or a file, with no page.
 
     With no --profile, the saved profile that fits the view is used. If none fits, the room is hidden.
     """
@@ -150,8 +150,7 @@ def ui(
     from filelock import FileLock
 
     from declutter_cam.devices.control import RunningFilter
-    from declutter_cam.files import writing
-    from declutter_cam.profile.store import data_folder
+    from declutter_cam.files import data_folder, writing
 
     def show(address: str) -> threading.Thread:
         print(f"Control page: {address}", flush=True)

@@ -47,7 +47,7 @@ def _torch() -> "Iterator[Finding]":
 
 
 def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False) -> None:
-    """Check cameras, driver, permissions, models and speed, and print the fix for each fault."""
+    """Check the set-up, and print the fix for each fault."""
     import cv2
 
     from declutter_cam.doctor import checks
@@ -86,7 +86,7 @@ def fetch(
 def autostart(
     switch: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
 ) -> None:
-    """Start the filter at login, with the camera off until it is needed. Alone, it tells which is set."""
+    """Start the filter at login. The camera stays off until it is needed. Alone, it tells which is set."""
     from declutter_cam import autostart as login
     from declutter_cam.devices.outlet import SEES_VIEWERS
 

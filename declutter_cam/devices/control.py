@@ -14,13 +14,13 @@ from contextlib import suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from declutter_cam.errors import DeclutterError
-from declutter_cam.files import replacing
-from declutter_cam.frame import Frame
-from declutter_cam.profile.store import data_folder
+from declutter_cam.files import data_folder, replacing
+
+if TYPE_CHECKING:  # `hide` must be instant, and pixels take most of a second to import.
+    from declutter_cam.frame import Frame
 
 SIZE = struct.Struct("<II")
 REFUSAL = b"Error: "
@@ -39,7 +39,7 @@ class Control:
         self.paused = False
         self._services = {"source": lambda: source, **(services or {})}
         self._lending_until = 0.0
-        self._asked, self._frames = threading.Event(), queue.SimpleQueue[Frame]()
+        self._asked, self._frames = threading.Event(), queue.SimpleQueue["Frame"]()
         key = secrets.token_hex()
         self._listener = Listener(authkey=key.encode())
         self._card = json.dumps({"address": self._listener.address, "key": key})
@@ -52,7 +52,7 @@ class Control:
     def lending(self) -> bool:
         return time.monotonic() < self._lending_until
 
-    def offer(self, frame: Frame) -> None:
+    def offer(self, frame: "Frame") -> None:
         if self._asked.is_set():
             self._asked.clear()
             self._frames.put(frame)
@@ -113,7 +113,11 @@ class RunningFilter:
             raise DeclutterError(answer.removeprefix(REFUSAL).decode())
         return answer
 
-    def read(self, timeout: float) -> Frame | None:
+    def read(self, timeout: float) -> "Frame | None":
+        import numpy as np
+
+        from declutter_cam.frame import Frame
+
         deadline = time.monotonic() + timeout
         while not (answer := self.ask("frame")):
             if time.monotonic() > deadline:

@@ -1,5 +1,6 @@
 """The live loop: a feed in, the filter, the virtual camera out, for as long as the day lasts."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ from declutter_cam.frame import Frame
 from declutter_cam.live.filter import Filter
 from declutter_cam.live.placeholder import placeholder
 from declutter_cam.profile.watch import ProfileWatch
+from declutter_cam.threads import every
 
 STALL_SECONDS = 0.5
 IDLE_POLL_SECONDS, IDLE_FRAME_SECONDS = 0.1, 0.5
 PREVIEW_SECONDS = 2.0
+HEARTBEAT_SECONDS = 2.0
 
 
 class Sink(Protocol):
@@ -57,16 +60,17 @@ class Loop:
 
     def run(self, stopping: Callable[[], bool]) -> None:
         self._idle = placeholder(self.sink.size)
+        self._sending = threading.RLock()
         self._rest()
         try:
-            with self.profiles.following(self.filter.use):
+            with self.profiles.following(self.filter.use), every(HEARTBEAT_SECONDS / 2, self._heartbeat):
                 while not stopping():
                     wanted = self.watched() or self.control.lending or self.monitor.wanted
                     if wanted and not self.control.paused:
                         self._pass_on(self.feed.read(STALL_SECONDS))
                         continue
                     # Browsers list the virtual camera only while it is being fed.
-                    if time.monotonic() - self._rested_at > IDLE_FRAME_SECONDS:
+                    if self.monitor.latest or time.monotonic() - self._sent_at > IDLE_FRAME_SECONDS:
                         self._rest()
                     self.feed.release()
                     time.sleep(IDLE_POLL_SECONDS)
@@ -81,10 +85,18 @@ class Loop:
         self.control.offer(frame)
         frame = frame.fitted(self.sink.size)
         shown = self.filter.process(frame)
-        self.sink.send(shown)
-        self.monitor.latest, self._rested_at = (frame, shown), 0.0
+        with self._sending:
+            self.sink.send(shown)
+            self.monitor.latest, self._sent_at = (frame, shown), time.monotonic()
         self.monitor.count += 1
 
     def _rest(self) -> None:
-        self.sink.send(self._idle)
-        self.monitor.latest, self._rested_at = None, time.monotonic()
+        with self._sending:
+            self.sink.send(self._idle)
+            self.monitor.latest, self._sent_at = None, time.monotonic()
+
+    def _heartbeat(self) -> None:
+        """Chrome drops a camera that is silent for ten seconds, and the very first frame can take as long."""
+        with self._sending:
+            if time.monotonic() - self._sent_at > HEARTBEAT_SECONDS:
+                self._rest()

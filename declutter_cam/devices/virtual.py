@@ -14,6 +14,7 @@ from declutter_cam.frame import Frame, PixelFormat
 
 LAYOUTS: dict[str, PixelFormat] = {"win32": "NV12", "darwin": "UYVY"}
 """What each system's back end takes without converting. Linux takes I420."""
+EXPECTED_NAME = LABEL if sys.platform == "linux" else "OBS Virtual Camera"
 REMEDIES = {
     "missing permissions": JOIN_VIDEO_GROUP,
     "not a video output|already in use|busy": "Another program is writing to it. Stop that one first.",

@@ -16,7 +16,7 @@ from declutter_cam.devices.discovery import CameraId, real_cameras
 from declutter_cam.devices.feeds import USUAL_SIZE
 from declutter_cam.devices.virtual import VirtualCamera, find_device
 from declutter_cam.errors import DeclutterError
-from declutter_cam.files import check_output
+from declutter_cam.files import check_output, data_folder
 from declutter_cam.frame import Frame
 from declutter_cam.live.filter import Filter
 from declutter_cam.profile import store
@@ -112,7 +112,7 @@ def profiles() -> Iterator[Finding]:
         check_output(store.unused())
     except DeclutterError:
         fix = "Make it writable, or set DECLUTTER_CAM_HOME to another folder."
-        yield Finding("Data folder", "fault", f"{store.data_folder()} cannot be written.", (fix,))
+        yield Finding("Data folder", "fault", f"{data_folder()} cannot be written.", (fix,))
     if not store.saved():
         yield Finding(
             "Profiles", "note", "None yet, so the room is blurred.", ("Run `declutter-cam` and calibrate.",)

@@ -22,7 +22,7 @@ from declutter_cam.page.library import Library
 from declutter_cam.profile import adjust, store
 from declutter_cam.profile.model import Profile, Share
 from declutter_cam.session import Session
-from declutter_cam.settings import remember
+from declutter_cam.settings import load_settings, remember
 from declutter_cam.spots import Spots
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -42,6 +42,7 @@ class Actions:
     def __init__(self, session: Session) -> None:
         self.session, self.library, self.history = session, Library(session), History()
         self.job: Job | None = None
+        self.guided = load_settings().guided
         self._lock = threading.RLock()
 
     def perform(self, name: str, fields: dict[str, Any]) -> None:
@@ -69,6 +70,7 @@ class Actions:
 
     @action
     def finish_guide(self) -> None:
+        self.guided = True
         remember(guided=True)
 
     @action

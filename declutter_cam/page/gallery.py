@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from declutter_cam.errors import DeclutterError
-from declutter_cam.files import replacing, writing
+from declutter_cam.files import data_folder, replacing, writing
 from declutter_cam.media.video import Clip
 from declutter_cam.page.history import Undo
 from declutter_cam.page.pictures import thumbnail
@@ -14,7 +14,7 @@ from declutter_cam.profile import store
 
 
 def _folder() -> Path:
-    return store.data_folder() / "backgrounds"
+    return data_folder() / "backgrounds"
 
 
 def paths() -> dict[str, Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from declutter_cam.errors import DeclutterError
+from declutter_cam.files import data_folder
 from declutter_cam.page.history import Undo, together
 from declutter_cam.page.pictures import thumbnail
 from declutter_cam.profile import stills, store
@@ -37,7 +38,7 @@ def _thumbnail(path: Path, _: store.Stamp) -> bytes:
 class Library:
     def __init__(self, session: Session) -> None:
         self._watch, self._filter = session.watch, session.filter
-        self._blank_path = store.data_folder() / f"no-room{store.SUFFIX}"
+        self._blank_path = data_folder() / f"no-room{store.SUFFIX}"
         self._given = [self._watch.path] if self._watch.path else []
         self._held: tuple[Path, store.Stamp, Profile] | None = None
         self._no_room = _blank()

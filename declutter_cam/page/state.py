@@ -11,7 +11,8 @@ import numpy as np
 
 from declutter_cam import autostart
 from declutter_cam.arrays import Array
-from declutter_cam.devices.discovery import LABEL, real_cameras
+from declutter_cam.devices.discovery import real_cameras
+from declutter_cam.devices.virtual import EXPECTED_NAME
 from declutter_cam.live.filter import Filter
 from declutter_cam.page import gallery
 from declutter_cam.page.actions import Actions
@@ -19,7 +20,6 @@ from declutter_cam.page.gaze import Gaze
 from declutter_cam.profile import store, summary
 from declutter_cam.profile.model import Profile, Region
 from declutter_cam.session import Session
-from declutter_cam.settings import load_settings
 
 METER_SECONDS = 2.0
 
@@ -114,7 +114,7 @@ def describe(actions: Actions, gaze: Gaze, meter: Meter, *, heat_shown: bool) ->
         "size": outlet.size,
         "paused": session.control.paused,
         "hidden": live.choices.hidden,
-        "guided": load_settings().guided,
+        "guided": actions.guided,
         "showing": session.monitor.latest is not None,
         "fit": live.state,
         "failure": str(live.failure) if live.state == "failed" else None,
@@ -124,7 +124,7 @@ def describe(actions: Actions, gaze: Gaze, meter: Meter, *, heat_shown: bool) ->
             "trouble": feed.trouble,
         },
         "outlet": {
-            "name": outlet.camera.name if outlet.camera else LABEL,
+            "name": outlet.camera.name if outlet.camera else EXPECTED_NAME,
             "trouble": outlet.trouble.splitlines(),
             "viewed": outlet.viewed,
         },

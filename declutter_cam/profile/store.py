@@ -1,7 +1,6 @@
 """Profile files, and the folder that holds the named ones."""
 
 import json
-import os
 import re
 import shutil
 import zipfile
@@ -10,12 +9,11 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_data_path
 from pydantic import ValidationError
 
 from declutter_cam.arrays import Array
 from declutter_cam.errors import DeclutterError
-from declutter_cam.files import replacing
+from declutter_cam.files import data_folder, replacing
 from declutter_cam.profile.model import Background, Profile
 
 VERSION = 1
@@ -34,10 +32,6 @@ DAMAGE = (
     MemoryError,
 )
 Stamp = tuple[int, int]
-
-
-def data_folder() -> Path:
-    return Path(os.environ.get("DECLUTTER_CAM_HOME") or user_data_path("declutter-cam", appauthor=False))
 
 
 def saved() -> list[Path]:

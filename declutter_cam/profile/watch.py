@@ -2,13 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from declutter_cam.errors import DeclutterError
 from declutter_cam.profile import store
 from declutter_cam.profile.model import Profile
+from declutter_cam.threads import every
 
 log = logging.getLogger(__name__)
 
@@ -53,20 +54,10 @@ class ProfileWatch:
         same = (path for path, each in loaded.items() if profile and each.plate is profile.plate)
         return next(same, next(iter(loaded), None))
 
-    @contextmanager
-    def following(self, listener: Callable[[list[Profile]], None]) -> Iterator[None]:
+    def following(self, listener: Callable[[list[Profile]], None]) -> AbstractContextManager[None]:
         """Tell `listener` of every change. Files are read on a thread of their own, where no frame waits."""
-        self._listener, done = listener, threading.Event()
-
-        def poll() -> None:
-            while not done.wait(WATCH_SECONDS):
-                self.check()
-
-        threading.Thread(target=poll, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
+        self._listener = listener
+        return every(WATCH_SECONDS, self.check)
 
     def check(self) -> None:
         """Load what has changed on disk. A file that is now damaged keeps its last good contents."""

@@ -92,6 +92,7 @@ def main():
     print(seen, flush=True)
     for _ in range(4):
         until(lambda: kinds.count("blurred") >= 10)
+    seen["errors"] = [labels.get() for _ in range(labels.qsize())]
     seen["viewed"] = page("state")["outlet"]["viewed"]
     seen["frames"] = {each: kinds.count(each) for each in set(kinds)}
     browser.terminate()
