@@ -1,5 +1,6 @@
 """Blur that takes no colour from the speaker, computed small and reused while the room stands still."""
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -11,6 +12,8 @@ from declutter_cam.live.matte import Matte
 
 SIGMA_PIXELS = 1.8
 """The blur's width at its working size: the least that scales up without showing the grid."""
+HALVING_PIXELS = 0.7
+"""The least width, in working pixels, that a halving may leave."""
 COARSE = 0.015
 """The narrowest blur, as a share of the height, that is worked out wholly at low resolution."""
 REFRESH_SECONDS = 0.4
@@ -40,18 +43,32 @@ def _masked(frame: Frame, spread: float, clear: Array) -> list[Array]:
     return [cv2.convertScaleAbs(cv2.divide(part, total)) for part in sums]
 
 
+def _slightly(plane: Array, width: float, coarse: Array, clear: Array) -> Array:
+    """A blur of a few pixels: paint the speaker out with the coarse blur, then blur plainly.
+
+    The plane is halved as often as the blur hides it, since exact halvings cost next to nothing.
+    """
+    factor = 2 ** int(math.log2(max(width / HALVING_PIXELS, 1)))
+    size = (max(plane.shape[1] // factor, 1), max(len(plane) // factor, 1))
+    filled = cv2.resize(coarse, size)
+    cv2.copyTo(
+        resize(plane, size) if factor > 1 else plane,
+        cv2.resize(clear, size, interpolation=cv2.INTER_NEAREST),
+        filled,
+    )
+    # Shrinking and enlarging blur by half a working pixel themselves.
+    rest = math.sqrt((width / factor) ** 2 - 0.25 * (factor > 1))
+    side = 2 * math.ceil(2 * rest) + 1
+    return cv2.GaussianBlur(filled, (side, side), rest, filled)
+
+
 def blurred(frame: Frame, blur: float, clear: Array) -> Frame:
     """Blur the parts that `clear`, a mask of any size, marks, and continue them under the rest."""
     spread, result = sigma(blur), Frame(frame.size)
     coarse = _masked(frame, max(spread, COARSE), clear)
     for source, small, target in zip(frame.planes, coarse, result.planes, strict=True):
         if spread < 0.9 * COARSE:
-            # A slight blur needs more pixels: paint the speaker out with the coarse one, then blur plainly.
-            shrink = min(SIGMA_PIXELS / (spread * len(source)), 1)
-            size = (max(round(source.shape[1] * shrink), 1), max(round(len(source) * shrink), 1))
-            filled = cv2.resize(small, size)
-            cv2.copyTo(resize(source, size), cv2.resize(clear, size, interpolation=cv2.INTER_NEAREST), filled)
-            small = cv2.GaussianBlur(filled, (0, 0), spread * size[1])
+            small = _slightly(source, spread * len(source), small, clear)
         resize(small, size_of(target), target)
     return result
 
