@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from declutter_cam.profile import store
 
@@ -59,3 +60,18 @@ def data():
 @pytest.fixture(scope="session")
 def example():
     return store.load(EXAMPLE)
+
+
+@pytest.fixture
+def still(tmp_path):
+    """The demo room and its speaker, as a picture file."""
+    from tests.test_loop import PICTURE
+
+    Image.fromarray(PICTURE).save(tmp_path / "room.png")
+    return tmp_path / "room.png"
+
+
+@pytest.fixture
+def no_predictions(monkeypatch):
+    """The page's gaze predictions would load torch in every test."""
+    monkeypatch.setattr("declutter_cam.page.gaze.Gaze._work", lambda _: None)

@@ -17,32 +17,20 @@ from PIL import Image
 from declutter_cam import Frame
 from declutter_cam.devices import discovery, feeds
 from declutter_cam.devices.discovery import CameraId
-from declutter_cam.page.gaze import Gaze
 from declutter_cam.profile import store
 from declutter_cam.settings import load_settings
 from tests.conftest import cli, eventually
 from tests.page_rig import calling, client
 from tests.test_live import POSTER, poster_number
-from tests.test_loop import PICTURE, WEBCAM, Rig, kind_of
+from tests.test_loop import WEBCAM, Rig, kind_of
 
-
-@pytest.fixture(autouse=True)
-def no_predictions():
-    """They would load torch in every test. test_page_browser.py has them."""
-    with patch.object(Gaze, "_work"):
-        yield
+pytestmark = pytest.mark.usefixtures("no_predictions")
 
 
 @pytest.fixture
-def room(tmp_path):
-    Image.fromarray(PICTURE).save(tmp_path / "room.png")
-    return tmp_path / "room.png"
-
-
-@pytest.fixture
-def call(room, example):
+def call(still, example):
     store.save(example, store.locate("study"))
-    with calling(room, kind_of) as call:
+    with calling(still, kind_of) as call:
         call.sees("edited")
         yield call
 
@@ -90,8 +78,8 @@ def test_bad_requests_change_nothing(call):
     assert store.locate("study").read_bytes() == before and not call.state()["backgrounds"]
 
 
-def test_requests_are_capped(room):
-    with patch.object(store, "MAX_BACKGROUND_BYTES", 2**18), calling(room) as call:
+def test_requests_are_capped(still):
+    with patch.object(store, "MAX_BACKGROUND_BYTES", 2**18), calling(still) as call:
         assert call.http.post("/do/pause", content=b" " * 2**17).status_code == 413
         assert call.http.post("/upload", content=b" " * 2**17).status_code == 400
         for body in (b" " * (2**18 + 1), iter([b" " * 2**17] * 3)):  # With its length declared, and without.
@@ -149,27 +137,27 @@ def test_everything_can_be_undone_and_redone(call, example, tmp_path):
     assert store.load_profile("study").regions[poster_number(example) - 1].kept
 
 
-def test_choices_hold_from_the_first_frame_of_the_next_run(room, example):
+def test_choices_hold_from_the_first_frame_of_the_next_run(still, example):
     for name in ("a", "b"):
         store.save(example, store.locate(name))
-    with calling(room) as call:
+    with calling(still) as call:
         call.do("edit", room="a", region=poster_number(example), operator=None)
         call.do("choose_room", room="a")
         call.do("hide", on=True)
     store.locate("b").touch()
-    with calling(room, kind_of) as call:
+    with calling(still, kind_of) as call:
         call.sees("blurred")
         assert set(call.frames) == {"placeholder", "blurred"}
         cli("unhide")
         call.sees("bare")
 
 
-def test_a_background_works_and_is_remembered_with_no_profile(room, tmp_path):
-    with calling(room) as call:
+def test_a_background_works_and_is_remembered_with_no_profile(still, tmp_path):
+    with calling(still) as call:
         call.http.post("/upload?name=a.png", content=picture_file(tmp_path, (200, 0, 0)))
         state = call.http.post("/upload?name=a.png", content=picture_file(tmp_path, (0, 200, 0))).json()
         assert [each["name"] for each in state["backgrounds"]] == ["a.png", "a 2.png"] and not state["rooms"]
-    with calling(room) as call:
+    with calling(still) as call:
         call.sees(is_green)
 
 
@@ -181,11 +169,11 @@ def test_a_change_that_cannot_be_saved_is_taken_back(call, example):
     eventually(lambda: call.frames[-5:] == ["edited"] * 5)
 
 
-def test_damaged_files_do_not_stop_the_page(room, home):
+def test_damaged_files_do_not_stop_the_page(still, home):
     (home / "profiles").mkdir(parents=True)
     for path in (store.locate("cut"), home / "settings.json", home / "no-room.dcam", home / "running.json"):
         path.write_text("{")
-    with calling(room, kind_of) as call:
+    with calling(still, kind_of) as call:
         call.sees("blurred")
         assert call.state()["hidden"] and "damaged" in call.refusal("choose_room", room="cut")
         assert call.do("delete_room", room="cut")["rooms"] == []
@@ -247,12 +235,12 @@ def launched(*arguments, **environment):
 @pytest.mark.skipif(
     sys.platform != "linux" or bool(discovery.loopbacks()), reason="needs Linux with no driver"
 )
-def test_launching_twice_opens_one_page_on_loopback_even_with_no_driver(room, tmp_path):
+def test_launching_twice_opens_one_page_on_loopback_even_with_no_driver(still, tmp_path):
     (browser := tmp_path / "browser").write_text('#!/bin/sh\necho "$1" > "$0.opened"')
     browser.chmod(0o700)
     with (
-        launched("ui", "--source", room, "--no-browser") as one,
-        launched("ui", "--source", room, "--no-browser") as two,
+        launched("ui", "--source", still, "--no-browser") as one,
+        launched("ui", "--source", still, "--no-browser") as two,
     ):
         (line,) = {one.stdout.readline(), two.stdout.readline()}
         address = line.split()[-1]

@@ -8,12 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from declutter_cam.arrays import window
 from declutter_cam.profile import store
-from tests.conftest import EXAMPLE, cli, eventually
+from tests.conftest import cli, eventually
 from tests.page_rig import calling, chromium
 from tests.test_loop import PICTURE
 from tests.test_page import is_green, picture_file
@@ -55,12 +54,6 @@ def no_connections(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     yield
     assert [log.read_text() for log in tmp_path.glob("*.log")] == []
-
-
-@pytest.fixture
-def still(tmp_path):
-    Image.fromarray(PICTURE).save(tmp_path / "room.png")
-    return tmp_path / "room.png"
 
 
 def button(page, name):
@@ -152,9 +145,9 @@ def test_the_first_run(page, still, no_connections):
         expect(page.locator("#veil")).to_contain_text("Paused")
 
 
-def test_the_preview_shows_both_sides_and_fits_a_phone(page, still, tmp_path):
-    shutil.copy(EXAMPLE, tmp_path / "a.dcam")
-    store.move(tmp_path / "a.dcam", store.locate("a & 'b' #1"))
+@pytest.mark.usefixtures("no_predictions")
+def test_the_preview_shows_both_sides_and_fits_a_phone(page, still, example, tmp_path):
+    store.save(example, store.locate("a & 'b' #1"))
     poster = "(id) => [...document.getElementById(id).getContext('2d').getImageData(712, 78, 1, 1).data]"
     with calling(still) as call:
         call.do("finish_guide")
@@ -174,6 +167,7 @@ def test_the_preview_shows_both_sides_and_fits_a_phone(page, still, tmp_path):
     expect(page.locator("#headline")).to_have_text("Stopped")
 
 
+@pytest.mark.usefixtures("no_predictions")
 def test_hiding_an_object_and_generating_a_background_by_keyboard(
     page, still, example, tmp_path, monkeypatch
 ):

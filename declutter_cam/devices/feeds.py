@@ -170,9 +170,11 @@ class ChosenFeed:
         try:
             return self.open().read(timeout)
         except DeclutterError as error:
-            if str(error) != self._fault:
-                log.warning("%s", error)
-            self._feed, self._fault = None, str(error)
+            missing = f"{self.origin} was not found." if self.origin else "No camera was found."
+            fault = str(error) if self.is_file else f"{missing} Plug one in, or pick another in Set-up."
+            if fault != self._fault:
+                log.warning("%s", fault)
+            self._feed, self._fault = None, fault
             time.sleep(timeout)
             return None
 

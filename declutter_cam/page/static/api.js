@@ -62,14 +62,14 @@ export async function undoable(text, action, fields) {
 
 /** Ties a range to an action: live while it moves, saved when it is let go. Returns the way to set it. */
 export function slider(input, action, fields, caption) {
-  const output = input.parentElement.querySelector("output");
+  const reading = input.parentElement.querySelector("span");
   let waiting = null;
   let pending = 0;
   let held = false;
 
   function paint() {
-    say(output, caption(input.valueAsNumber));
-    input.setAttribute("aria-valuetext", output.textContent);
+    say(reading, caption(input.valueAsNumber));
+    input.setAttribute("aria-valuetext", reading.textContent);
     input.style.setProperty("--filled", `${input.valueAsNumber * 100}%`);
   }
 

@@ -73,7 +73,7 @@ onState(({ camera, outlet, fps, cpu, showing, paused, job }) => {
   for (const part of document.querySelectorAll(".tools, aside, #gaze, #notices, #job, #facts")) part.inert = !connected;
   $("veil").hidden = !veil;
   redraw($("veil"), [headline, veil], () => [
-    icon(paused ? "pause" : "camera"),
+    connected && icon(paused ? "pause" : "camera"),
     html("h2", {}, headline),
     html("p", {}, ...prose(veil ?? "")),
     connected && paused && html("button", { class: "primary", click: () => actNow("pause", { on: false }) }, "Resume"),
