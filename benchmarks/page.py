@@ -14,15 +14,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 import psutil
 
 from benchmarks import footage, speed
+from declutter_cam import Filter
 from declutter_cam.cli import main
 from declutter_cam.devices import feeds, outlet
+from declutter_cam.devices.capture import Decoder
 from declutter_cam.devices.control import RunningFilter
 from declutter_cam.devices.discovery import CameraId
-from declutter_cam.profile import store
+from declutter_cam.profile import adjust, store
 from tests.page_rig import chromium
 
 SIZE, SECONDS = (1280, 720), 30
@@ -81,7 +84,7 @@ def compare(label, plain, paged):
     before = used(plain), used(paged)
     time.sleep(SECONDS)
     (base, _), (own, children) = used(plain) - before[0], used(paged) - before[1]
-    memory = paged.memory_info().rss / 2**20
+    memory = (paged.memory_info().rss - plain.memory_info().rss) / 2**20
     shares = f"{base / SECONDS:.1%} | {own / SECONDS:.1%} | {own / base:.2f} | {(own + children) / base:.2f}"
     print(f"| {label} | {shares} | {memory:.0f} |", flush=True)
 
@@ -104,6 +107,22 @@ def page_cost(clip):
         compare(f"{clip}: closed again", plain, paged)
 
 
+def change_cost(clip):
+    """A feed holds one waiting frame, so a change drops none if its frame takes under 66 ms."""
+    profile, decode = footage.clip_profile(clip), Decoder()
+    for label in ("720p", "1080p"):
+        live, costs = Filter(profile), []
+        for index, (seconds, jpeg) in enumerate(speed.buffers(clip, speed.SIZES[label], 120)):
+            frame = decode(jpeg)
+            if index % 10 == 0:
+                live.use(adjust.set_strength(profile, 1, 1 - index / 200))
+            start = time.thread_time()
+            live.process(frame, seconds)
+            costs.append(1000 * (time.thread_time() - start))
+        changed = f"{np.median(costs[10::10]):.1f}, at most {max(costs[10::10]):.1f}"
+        print(f"{clip}, {label}: {np.median(costs):.1f} ms a frame; with a change {changed}")
+
+
 def help_time():
     times = []
     for _ in range(11):
@@ -119,6 +138,10 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["serve"]:
         serve(sys.argv[2])
     help_time()
-    print("| Page | Share of a core without | With | Ratio | Ratio with child processes | MB |")
-    for name in sys.argv[1:] or ("doorway", "plants"):
+    clips = sys.argv[1:] or ("doorway", "plants")
+    cv2.setNumThreads(1)
+    for name in clips:
+        change_cost(name)
+    print("| Page | Share of a core without | With | Ratio | Ratio with child processes | More MB |")
+    for name in clips:
         page_cost(name)

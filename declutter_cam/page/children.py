@@ -13,6 +13,12 @@ from declutter_cam.cli.options import PROGRESS_FOR_PARENT
 from declutter_cam.errors import DeclutterError
 
 NICER = 10
+ENVIRONMENT = {
+    PROGRESS_FOR_PARENT: "1",
+    "PYTHONUTF8": "1",
+    # Beside a busy call, torch's threads would spin waiting for each other, and take many times as long.
+    "OMP_WAIT_POLICY": "PASSIVE",
+}
 
 
 class Child:
@@ -28,7 +34,7 @@ class Child:
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            env=os.environ | {PROGRESS_FOR_PARENT: "1", "PYTHONUTF8": "1"} | environment,
+            env=os.environ | ENVIRONMENT | environment,
         )
         with suppress(psutil.Error):  # It may have ended already.
             child = psutil.Process(self._process.pid)
