@@ -73,7 +73,7 @@ def test_damage_is_refused_or_harmless(tmp_path, place, flip, truncate):
     try:
         assert plain(store.load(path)) == plain(small_profile())
     except DeclutterError as error:
-        assert "calibrate" in str(error)
+        assert "calibrate" in str(error).lower()
 
 
 @pytest.mark.parametrize(
@@ -177,6 +177,13 @@ def test_any_value_in_any_field_is_refused_or_usable(tmp_path, data, value):
         profile = store.load(tmp_path / "a.dcam")
         assert stills.edited(profile.view, profile.regions).shape == profile.view.shape
         assert sum(map(len, summary.as_json(profile).values())) == len(profile.regions)
+
+
+def test_a_damaged_array_header_is_refused(tmp_path):
+    store.save(small_profile(), tmp_path / "a.dcam")
+    rewritten(tmp_path / "a.dcam", "0.npy", lambda member: member.replace(b"}", b"(", 1))
+    with pytest.raises(DeclutterError, match="damaged"):
+        store.load(tmp_path / "a.dcam")
 
 
 def test_a_profile_past_the_limit_is_refused_unread(tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ def _folder() -> Path:
 
 def paths() -> dict[str, Path]:
     """By file name, oldest first."""
-    return {each.name: each for each in sorted(_folder().glob("[!.]*"), key=store.stamp) if each.is_file()}
+    return {each.name: each for each in reversed(store.stamps(_folder().glob("[!.]*"))) if each.is_file()}
 
 
 def path(name: str) -> Path:

@@ -71,7 +71,7 @@ class Library:
     def load(self, path: Path) -> Profile:
         if path == self._blank_path:
             return self._no_room
-        held, stamp = self._held, store.stamp(path) if path.exists() else (0, 0)
+        held, stamp = self._held, store.stamps([path]).get(path, (0, 0))
         if held is None or held[:2] != (path, stamp):
             held = self._held = (path, stamp, store.load(path))
         return held[2]

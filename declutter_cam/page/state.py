@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +76,10 @@ def _look(live: Filter, profile: Profile) -> dict[str, Any]:
 
 
 def _files(paths: dict[str, Path]) -> list[dict[str, str]]:
-    listing = []
-    for name, path in paths.items():
-        with suppress(FileNotFoundError):
-            listing.append({"name": name, "title": path.stem, "stamp": str(store.stamp(path)[0])})
-    return listing
+    stamps = store.stamps(paths.values())
+    return [
+        {"name": name, "title": path.stem, "stamp": str(stamps.get(path))} for name, path in paths.items()
+    ]
 
 
 class Meter:

@@ -5,8 +5,11 @@ import re
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from pydantic import ValidationError
@@ -24,6 +27,7 @@ MAX_BACKGROUND_BYTES = 128 * 2**20
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    TokenError,
     EOFError,
     LookupError,
     ValueError,
@@ -36,14 +40,22 @@ Stamp = tuple[int, int]
 
 def saved() -> list[Path]:
     """The named profiles, newest first."""
-    paths = (data_folder() / "profiles").glob(f"[!.]*{SUFFIX}")
-    return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
+    return list(stamps((data_folder() / "profiles").glob(f"[!.]*{SUFFIX}")))
 
 
 def stamp(path: Path) -> Stamp:
     """Changes whenever the file does."""
     status = path.stat()
     return status.st_mtime_ns, status.st_size
+
+
+def stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
+    """Newest first, less any that another thread or command has just moved away."""
+    found = {}
+    for path in paths:
+        with suppress(FileNotFoundError):
+            found[path] = stamp(path)
+    return dict(sorted(found.items(), key=lambda item: item[1], reverse=True))
 
 
 def unused() -> Path:

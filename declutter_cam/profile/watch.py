@@ -90,11 +90,7 @@ class ProfileWatch:
             self._stamps[path] = store.stamp(path)
 
     def _scan(self) -> dict[Path, store.Stamp]:
-        stamps = {}
-        for path in [self.path] if self.path else store.saved():
-            with suppress(FileNotFoundError):
-                stamps[path] = store.stamp(path)
-        return stamps
+        return store.stamps([self.path] if self.path else store.saved())
 
     def _refresh(self, stamps: dict[Path, store.Stamp]) -> list[DeclutterError]:
         errors, loaded = [], dict(self._loaded)
