@@ -194,7 +194,7 @@ def test_a_failed_or_cancelled_job_leaves_nothing(call, tmp_path):
     assert [path.read_bytes() for path in store.saved()] == [before]
 
 
-def test_cameras_are_dark_at_login_and_can_be_switched():
+def test_cameras_are_dark_at_login_and_can_be_switched_and_lent():
     rig, found, opened = Rig(), [], []
 
     def capture(camera, _):
@@ -212,6 +212,10 @@ def test_cameras_are_dark_at_login_and_can_be_switched():
             eventually(lambda: call.state()["showing"])
             call.do("choose_camera", camera=call.http.get("/setup").json()["cameras"][1]["id"])
             eventually(lambda: opened == ["Desk Webcam 2", "Desk Webcam"] and rig.open == 1)
+            eventually(lambda: call.state()["showing"])
+            call.do("calibrate")  # Only the running filter has this camera, so the child must borrow it.
+            eventually(lambda: call.state()["job"]["share"] or call.state()["job"]["error"])
+            assert call.do("cancel")["job"]["status"] == "cancelled"
         assert load_settings().camera == "Desk Webcam"
         found.clear()
         with calling(None) as call:

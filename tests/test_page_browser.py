@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from declutter_cam import Clip, video_writer
 from declutter_cam.arrays import window
 from declutter_cam.profile import store
 from tests.conftest import cli, eventually
@@ -72,14 +75,23 @@ def click_picture(page, x, y):
 
 
 def sharpness(frame):
-    """Of the left and right quarters, where the speaker is not."""
-    return np.abs(cv2.Laplacian(frame.y, cv2.CV_32F))[:, np.r_[90:160, 480:550]].mean()
+    """The strongest edges in the left fifth, where the speaker is not."""
+    return np.percentile(cv2.morphologyEx(frame.y, cv2.MORPH_GRADIENT, np.ones((3, 3)))[:, :128], 99.5)
 
 
-def test_the_first_run(page, still, no_connections):
+@pytest.fixture
+def footage(still, tmp_path):
+    """A real clip if there is one, made cheap to play, which leaves the cores to calibration."""
     data = os.environ.get("DECLUTTER_CAM_DATA")
-    source = Path(data) / "clips" / "plants_720p.mp4" if data else still
-    with calling(source, lambda frame: frame.y.std(), "640x360") as call:
+    clip = Clip(Path(data) / "clips" / "plants_720p.mp4" if data else still)
+    with video_writer(tmp_path / "footage.y4m", SIZE, Fraction(10)) as write:
+        for seconds, frame in islice(clip.once(), 0, 240, 3):
+            write(frame.fitted(SIZE), seconds)
+    return tmp_path / "footage.y4m"
+
+
+def test_the_first_run(page, footage, no_connections):
+    with calling(footage, lambda frame: frame.y.std()) as call:
         page.goto(call.address)
         expect(page.locator("#headline")).to_have_text("Blurred until you calibrate")
         hidden = sharpness(call.latest)
