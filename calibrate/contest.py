@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from calibrate import masks, naturalness
+from calibrate import blanks, masks, naturalness
 from calibrate.attention import Judge
 from calibrate.operators import all_operators
 from calibrate.operators.base import Operator, Task
@@ -27,6 +27,8 @@ SEPARATE_SCORES = 3
 WORTHWHILE = 0.3
 """The least share of a region's distance to the target that an edit must cover to beat leaving it,
 unless the user drew the mask."""
+TRACE = 0.35
+"""Where an object has gone, more than this share of its saliency means that the fill itself shows."""
 
 
 class Attempt(NamedTuple):
@@ -66,8 +68,15 @@ class Contest:
             in_parallel(lambda mask: cutter.quick(mask).complete(), self.objects),
         )
         tasks = [
-            Task(each.site, each, palette, hiding=goal < 0.01, insisted=only is not None)
-            for each, goal in zip(fills, goals, strict=True)
+            Task(
+                each.site,
+                each,
+                palette,
+                goal < 0.01,
+                only is not None,
+                blanks.printed_shape(room.plate, mask),
+            )
+            for each, goal, mask in zip(fills, goals, self.objects, strict=True)
         ]
         boxes = [_reach(task.site) for task in tasks]
 
@@ -92,7 +101,10 @@ class Contest:
 
         regions = []
         for number, (task, box) in enumerate(zip(tasks, boxes, strict=True)):
-            before, candidates = judge.mean(judge.before, areas[number]), _checked(attempts[number])
+            before = judge.mean(judge.before, areas[number])
+            candidates = _checked(
+                attempts[number], np.inf if self.exact or not task.hiding else TRACE * before
+            )
             region = Region(
                 box=box,
                 mask=self.objects[number][window(box)] * np.uint8(255),
@@ -105,7 +117,7 @@ class Contest:
         return tuple(regions)
 
 
-def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
+def _checked(attempts: dict[str, Attempt], most_left: float) -> dict[str, Candidate]:
     """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair."""
     oddness = {
         name: naturalness.oddness(each.flaws) for name, each in attempts.items() if each.baked.form == "fill"
@@ -116,6 +128,8 @@ def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
         flaw = naturalness.worst(each.flaws)
         if not flaw and name in oddness and oddness[name] > 1.1 * min(passing) + 0.03:
             flaw = "a rougher fill than another"
+        if not flaw and name in oddness and each.score > most_left:
+            flaw = "a trace that still draws the eye"
         candidates[name] = Candidate(
             score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked
         )

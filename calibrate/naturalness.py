@@ -9,7 +9,10 @@ from scipy.spatial import KDTree
 
 from calibrate import masks
 from calibrate.site import Site
+from calibrate.strangeness import tolerance
 from declutter_cam.arrays import Array, grow, window
+
+ADDING_UP = ("a smear", "bent lines", "broken lines", "an outline left behind")
 
 
 def _lab(image: Array) -> Array:
@@ -31,6 +34,13 @@ def _top(values: Array, share: float) -> float:
     return float(np.sort(values)[-max(round(share * len(values)), 1) :].mean()) if len(values) else 0.0
 
 
+def _local_mean(values: Array, mask: Array) -> Array:
+    """Of the nearby pixels that lie well inside `mask`."""
+    weight = masks.narrowed(mask, 2).astype(np.float32) + np.float32(1e-6)
+    total, weights = (cv2.GaussianBlur(each, (0, 0), 3) for each in (values * weight[..., None], weight))
+    return total / weights[..., None]
+
+
 def _crookedness(across: Array, down: Array) -> Array:
     """The edge strength that does not run in its neighbourhood's main direction: 0 on a straight line."""
     xx, yy, xy = (
@@ -42,7 +52,16 @@ def _crookedness(across: Array, down: Array) -> Array:
 
 
 def fill_flaws(site: Site, result: Array) -> dict[str, float]:
-    """For an edit that takes the object away."""
+    """For an edit that takes the object away. More is forgiven in a fill that looks like its surroundings."""
+    allowed = tolerance(site, result)
+    return {
+        name: value / (1 if name in ("a seam", "a neighbour cut open") else allowed)
+        for name, value in edge_flaws(site, result).items()
+    }
+
+
+def edge_flaws(site: Site, result: Array) -> dict[str, float]:
+    """The same by edges alone, which is quick."""
     visible = site.hole & ~site.unseen
     if not site.ring.any() or not visible.any():
         return {"nothing around it to continue": 9.0}
@@ -57,12 +76,14 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
     smear = broad * np.clip((3.0 - sharpness) / 1.5, 0, 1)
     crooked = _crookedness(across, down)
     texture = float(np.median(crooked[ring]))
+    stubble = 4 * max(texture - 2, 0)  # Blades of grass are neither lines to continue nor an outline.
 
     # An edge that reaches the hole should carry on inside it.
     depth = masks.distance_to(~site.hole)
     outward = np.dstack(_gradients(masks.distance_to(site.hole) - depth, 2)[::-1])
     outward /= np.linalg.norm(outward, axis=2, keepdims=True) + 1e-6
     meeting = np.sqrt(np.square(across * outward[..., :1] - down * outward[..., 1:]).sum(2))
+    meeting = np.maximum(meeting - stubble, 0)
     rim = masks.widened(inside, 4) & site.source & ~masks.widened(site.hole, 2)
     rows, columns = np.nonzero(rim)
     grey_across, grey_down = across[rim][:, 0], down[rim][:, 0]
@@ -82,7 +103,7 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
     # The larger the hole, the more there is to get wrong, and the more easily it is seen.
     extent = np.sqrt(visible.sum()) * site.scale / site.unit / 720
     notice = float(np.clip((extent / 0.14) ** 0.3, 0.9, 1.15))
-    return {
+    flaws = {
         "a smear": notice * _top(smear[inside], 0.15) / (0.45 + 0.5 * _top(smear[ring], 0.15)),
         "bent lines": notice * _top(crooked[inside & (depth > 2)], 0.15) / (0.5 + 1.5 * texture),
         "broken lines": notice
@@ -90,12 +111,14 @@ def fill_flaws(site: Site, result: Array) -> dict[str, float]:
         / (2.6 + 0.12 * _top(fine[ring], 0.2)),
         "too much to invent": float(extent * _top(np.minimum(meeting[rim], 2.5), 0.6)) / 0.3,
         "a seam": _top(np.maximum(step - original, 0)[border], 0.25) / (1.5 + _top(fine[ring], 0.25)),
-        "an outline left behind": float(outline / (0.55 + 2.5 * np.median(fine[beyond])))
+        "an outline left behind": float(outline / (0.55 + stubble + 2.5 * np.median(fine[beyond])))
         if beyond.any()
         else 0.0,
         "a neighbour cut open": _top(site.neighbours[surround & ~site.unseen], 1) / 0.1,
         "lost texture": texture / (0.6 + 2 * float(np.median(crooked[inside])) if inside.any() else 9),
     }
+    # A fill that only just passes in several ways is a patch that anyone would spot.
+    return flaws | {"several small faults": sum(flaws[name] for name in ADDING_UP) / 2.35}
 
 
 def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
@@ -127,19 +150,29 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     # Where the outline crossed no edge, a change cuts something in two.
     change = np.linalg.norm(after - before, axis=2)[masks.nearest(core if core.any() else body)]
     cut = (change > 12) & (cv2.dilate(old_strength, np.ones((5, 5))) < 0.1 * change)
+    # So does draining a strong colour that carries on past the outline, as on half of a tiled wall.
+    within, without, now = (
+        _local_mean(lab[..., 1:], mask)[border]
+        for lab, mask in ((before, body), (before, ~body), (after, body))
+    )
+    carries_on = np.linalg.norm(within - without, axis=1) < 0.35 * np.linalg.norm(within - now, axis=1) - 2
     had, has = (_top(strength[core], 0.3) for strength in (old_strength, new_strength))
     return {
         "a plant that is not green": _top(leafy & (tint[:, 0] > 0.5 * own[:, 0]), 1) / 0.3,
         "a colour foreign to the room": _top(foreign, 0.2) / 6,
-        "a seam": max(
-            _top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)),
-            _top(cut[border], 1) / 0.2,
-        ),
+        "a seam": _top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)),
+        "an object cut in two": max(_top(cut[border], 1) / 0.2, _top(carries_on, 1) / 0.15),
         "noise": _top(added[core], 0.15) / 1.5,
         "bent lines": _top(bent[body], 0.15) / 0.8,
-        "a haze": 0.0 if printed else float(max((new_dark - old_dark) / 13, 0.5 / relief)),
+        "a haze": 0.0 if printed else float(max((new_dark - old_dark) / 9, 0.5 / relief)),
         "a smear": min(0.13 * had, 0.8) / (has + 0.05),
     }
+
+
+def blank_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
+    """For a simple shape painted plain. It is meant to lose its detail, but must end where the object did."""
+    flaws = change_flaws(site, result, palette)
+    return {name: flaws[name] for name in ("a colour foreign to the room", "an object cut in two")}
 
 
 def palette_of(rgb: Array, room: Array) -> Array:
@@ -153,6 +186,7 @@ def palette_of(rgb: Array, room: Array) -> Array:
 
 def oddness(flaws: dict[str, float]) -> float:
     """One figure for ranking edits that may all pass, or all fail."""
+    flaws = {name: value for name, value in flaws.items() if name != "several small faults"}
     return (
         0.7 * max(flaws.values())
         + 0.15 * flaws.get("a smear", 0)

@@ -91,16 +91,18 @@ class Site:
     @cached_property
     def object_alpha(self) -> Array:
         """The object's own soft outline at full size."""
-        return self._soft(0.8 * self.unit)
+        return self.soft(0.8 * self.unit)
 
     @cached_property
     def colour_alpha(self) -> Array:
         """The same, widened to take in the colour that cameras and codecs smear past an edge."""
-        return self._soft(max(2.5 * self.unit, 2))
+        return self.soft(max(2.5 * self.unit, 2))
 
-    def _soft(self, reach: float) -> Array:
+    def soft(self, reach: float, mask: Array | None = None) -> Array:
         soft = cv2.GaussianBlur(
-            masks.widened(self.full_mask, reach).astype(np.float32), (0, 0), max(0.9 * self.unit, 0.6)
+            masks.widened(self.full_mask if mask is None else mask, reach).astype(np.float32),
+            (0, 0),
+            max(0.9 * self.unit, 0.6),
         )
         alpha: Array = np.clip(1.6 * soft - 0.3, 0, 1) * (
             self.full_mask | self._full_room | self._full_unseen

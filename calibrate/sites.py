@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from calibrate import masks, naturalness
+from calibrate import blanks, masks, naturalness
 from calibrate.fills.choices import Fills
 from calibrate.observe import picture_area
 from calibrate.regions import LARGEST
@@ -18,7 +18,7 @@ from declutter_cam.profile.stills import edited
 
 Result = TypeVar("Result")
 PROMISING = 0.85
-"""The oddness of a quick fill below which the full set of fills usually has a natural one."""
+"""The roughness of a quick fill below which the full set of fills usually has a natural one."""
 
 
 def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> list[Result]:
@@ -54,12 +54,12 @@ class Cutter:
             )
 
         usual = cut("shadow")
-        if self._exact or usual.ranked[0].oddness < 0.5:
+        if self._exact or usual.ranked[0].roughness < 0.5:
             return usual
         # A narrow margin leaves shadows behind, so it is a last resort.
-        margins: list[Margin] = ["border"] if usual.ranked[0].oddness < PROMISING else ["border", "rim"]
-        other = min(map(cut, margins), key=lambda fills: fills.ranked[0].oddness)
-        return other if other.ranked[0].oddness < 0.85 * usual.ranked[0].oddness else usual
+        margins: list[Margin] = ["border"] if usual.ranked[0].roughness < PROMISING else ["border", "rim"]
+        other = min(map(cut, margins), key=lambda fills: fills.ranked[0].roughness)
+        return other if other.ranked[0].roughness < 0.85 * usual.ranked[0].roughness else usual
 
 
 def grouped(objects: list[Array]) -> list[list[int]]:
@@ -87,7 +87,7 @@ def arranged(room: Profile, objects: list[Array]) -> list[Array]:
     """The regions to edit, strongest first.
 
     A heap is best taken away whole. Where that would not look natural, the pieces that can go by themselves
-    are split off, and the rest stay together so that they get one colour.
+    are split off, as are those that can be blanked, and the rest stay together so that they get one colour.
     """
     if not objects:
         return []
@@ -98,14 +98,21 @@ def arranged(room: Profile, objects: list[Array]) -> list[Array]:
         return mask
 
     def removable(groups: list[list[int]]) -> list[bool]:
-        return in_parallel(lambda mask: cutter.quick(mask).ranked[0].oddness < PROMISING, map(union, groups))
+        return in_parallel(
+            lambda mask: cutter.quick(mask).ranked[0].roughness < PROMISING, map(union, groups)
+        )
 
     groups = grouped(objects)
     heaps = [group for group in groups if len(group) > 1]
     stuck = [index for heap, goes in zip(heaps, removable(heaps), strict=True) if not goes for index in heap]
-    loose = [
-        index for index, goes in zip(stuck, removable([[index] for index in stuck]), strict=True) if goes
-    ]
+    goes = dict(zip(stuck, removable([[index] for index in stuck]), strict=True))
+
+    def blankable(index: int) -> bool:
+        """And no part of another find, as a label is of a bottle."""
+        shared = max((objects[index] & objects[other]).sum() for other in stuck if other != index)
+        return shared < 0.5 * objects[index].sum() and bool(blanks.printed_shape(room.plate, objects[index]))
+
+    loose = [index for index in stuck if goes[index] or blankable(index)]
     rest = [index for index in stuck if index not in loose]
     regrouped = [[rest[member] for member in group] for group in grouped([objects[index] for index in rest])]
     final = [group for group in groups if group[0] not in stuck] + [[index] for index in loose] + regrouped

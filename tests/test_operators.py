@@ -4,14 +4,16 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from skimage import data as samples
 
-from calibrate import naturalness
+from calibrate import blanks, naturalness
 from calibrate.demo import empty_room
 from calibrate.fills.choices import Fills
 from calibrate.operators import all_operators
 from calibrate.operators.base import Task
 from calibrate.optimise import Objective
 from calibrate.site import Site
+from calibrate.strangeness import strangeness
 from declutter_cam import Filter, Profile
 from declutter_cam.arrays import window
 from declutter_cam.profile.model import Candidate, Region
@@ -26,7 +28,8 @@ def task_for(picture, box, hiding=True):
     mask = NOBODY.copy()
     mask[window(box)] = True
     site = Site(picture, mask, mask, ~NOBODY, NOBODY)
-    return Task(site, Fills(site).complete(), naturalness.palette_of(picture, ~mask), hiding)
+    palette, shape = naturalness.palette_of(picture, ~mask), blanks.printed_shape(picture, mask)
+    return Task(site, Fills(site).complete(), palette, hiding, shape=shape)
 
 
 @pytest.fixture(scope="module")
@@ -122,4 +125,34 @@ def test_recolouring_half_an_object_is_a_seam():
     task = task_for(ROOM, (705, 70, 130, 60))
     image, body = task.site.image, task.site.mask[..., None] > 0.5
     halved = np.where(body, image.mean(2, keepdims=True), image)
-    assert naturalness.change_flaws(task.site, halved, task.palette)["a seam"] > 1
+    assert naturalness.change_flaws(task.site, halved, task.palette)["an object cut in two"] > 1
+
+
+def test_a_texture_is_continued_and_a_smear_on_it_is_rejected():
+    picture = cv2.cvtColor(np.tile(samples.grass(), (2, 2))[:540, :960], cv2.COLOR_GRAY2RGB)
+    picture[200:270, 400:470] = (220, 30, 30)
+    task = task_for(picture, (400, 200, 70, 70))
+    best, smear = task.fills.ranked[0].image, task.fills.smooth.image
+    assert strangeness(task.site, best) < strangeness(task.site, smear)
+    assert naturalness.worst(naturalness.fill_flaws(task.site, best)) is None
+    assert naturalness.worst(naturalness.fill_flaws(task.site, smear))
+
+
+def test_only_simple_printed_things_can_be_blanked(poster):
+    assert poster.shape == "panel"
+    rows, columns = np.indices(NOBODY.shape)
+    checked = np.dstack([(rows // 6 + columns // 6) % 2 * 150 + 50] * 3).astype(np.uint8)
+    oval = np.hypot((rows - 300) / 50, (columns - 300) / 80) < 1
+    cross = oval & ((np.abs(rows - 300) < 15) | (np.abs(columns - 300) < 15))
+    assert blanks.printed_shape(checked, oval) == "lump"
+    assert blanks.printed_shape(checked, cross) is None
+    assert blanks.printed_shape(np.full_like(checked, 90), oval) is None
+
+
+def test_a_blanked_poster_cannot_be_read(poster):
+    operator = all_operators()["conv"](poster)
+    with torch.no_grad():
+        operator.begin(6)
+        face = cv2.cvtColor(operator.bake().values, cv2.COLOR_RGB2GRAY)[poster.site.full_mask]
+        assert naturalness.worst(operator.flaws()) is None
+    assert face.reshape(POSTER[:1:-1])[20:-20, 20:-20].std() < 3

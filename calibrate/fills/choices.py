@@ -11,7 +11,7 @@ from calibrate import masks
 from calibrate.fills import patches
 from calibrate.fills.lines import along_lines
 from calibrate.fills.membrane import Membrane
-from calibrate.naturalness import fill_flaws, oddness
+from calibrate.naturalness import edge_flaws, fill_flaws, oddness, worst
 from calibrate.site import Site
 from declutter_cam.arrays import Array, window
 
@@ -30,7 +30,13 @@ class Fill:
     @cached_property
     def oddness(self) -> float:
         """How unnatural it looks, for ranking. Within the check's limits it is below 1."""
-        return oddness(fill_flaws(self.site, self.image))
+        flaws = fill_flaws(self.site, self.image)
+        return oddness(flaws) + 0.2 * bool(worst(flaws))
+
+    @cached_property
+    def roughness(self) -> float:
+        """A quick estimate of `oddness`."""
+        return oddness(edge_flaws(self.site, self.image))
 
     def at_full_size(self, image: Array | None = None) -> Array:
         """float32 RGB of this fill, or of a refined `image` of it, with real detail and matching grain."""
@@ -47,7 +53,7 @@ def _band(grey: Array, width: float) -> Array:
     return cv2.GaussianBlur(grey, (0, 0), width / 2) - cv2.GaussianBlur(grey, (0, 0), 1.4 * width)
 
 
-def with_grain(site: Site, full: Array) -> Array:
+def with_grain(site: Site, full: Array, most: float = 0.012) -> Array:
     """Add, in place, as much fine noise as the flat parts of the surroundings have and the fill lacks."""
     if not site.ring.any():
         return full
@@ -64,7 +70,7 @@ def with_grain(site: Site, full: Array) -> Array:
         )
         has, needs = (np.median(np.abs(sample)) / 0.675 for sample in samples)
         noise = _band(random.standard_normal(hole.shape, np.float32), width)
-        grain += noise * np.float32(0.75 * min(np.sqrt(max(needs**2 - has**2, 0)), 0.012) / noise.std())
+        grain += noise * np.float32(0.75 * min(np.sqrt(max(needs**2 - has**2, 0)), most) / noise.std())
     full[crop] += (grain * hole)[..., None]
     return full
 
@@ -77,7 +83,7 @@ class Fills:
         self.membrane = Membrane(site.hole, site.source)
         self.smooth = Fill("smooth", site, self.membrane(site.image))
         self.lines = Fill("lines", site, along_lines(self.smooth.image, site.hole, site.source))
-        self.ranked = sorted((self.smooth, self.lines), key=lambda fill: fill.oddness)
+        self.ranked = sorted((self.smooth, self.lines), key=lambda fill: fill.roughness)
         """Every fill, the most natural first."""
 
     def complete(self) -> Self:
@@ -91,7 +97,9 @@ class Fills:
             "shift": patches.best_shift(site.image, site.hole, site.source),
         }
         copies = [self._copied(name, field) for name, field in fields.items() if field]
-        textured = [self._textured(base, copy) for base in self.ranked for copy in copies[:1]]
+        textured = [
+            self._textured(base, copy) for base in self.ranked for copy in copies[:1] if site.ring.any()
+        ]
         self.ranked = sorted(self.ranked + copies + textured, key=lambda fill: fill.oddness)
         return self
 

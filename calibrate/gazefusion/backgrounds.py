@@ -116,7 +116,7 @@ def write(keys: list[Array], size: Size, seconds: float, output: Path, progress:
         write_picture(output, enlarged(keys[0]))
         return
     count = max(round(seconds * loops.RATE), 2)
-    with video_writer(output, size, Fraction(loops.RATE)) as add:
+    with video_writer(output, size, Fraction(loops.RATE), looping=True) as add:
         for index, rgb in enumerate(loops.smooth_loop(keys, count)):
             progress("Writing the loop", 0.9 + 0.1 * index / count)
             add(Frame.from_rgb(enlarged(rgb)), index / loops.RATE)

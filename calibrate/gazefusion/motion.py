@@ -11,6 +11,7 @@ import numpy as np
 
 from calibrate.gazefusion.maps import peaked
 from calibrate.saliency.referee import load_referee
+from calibrate.tensors import to_bytes
 from declutter_cam.arrays import Array, Size
 from declutter_cam.media.video import Clip
 
@@ -29,6 +30,12 @@ def optical_flow(first: Array, second: Array) -> Array:
     return flow
 
 
+def _changed(first: Array, second: Array, camera: Array) -> Array:
+    undo = np.column_stack([np.eye(2), -camera])
+    steadied = cv2.warpAffine(first, undo, FLOW_SIZE, dst=second.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    return cv2.dilate(cv2.absdiff(steadied, second), np.ones((5, 5))) > 10
+
+
 def with_motion(still: Array, before: Array, after: Array, interval: float) -> Array:
     """The map `still` of RGB `after`, as seen `interval` seconds after `before`."""
     first, second = (
@@ -38,15 +45,12 @@ def with_motion(still: Array, before: Array, after: Array, interval: float) -> A
     flow = optical_flow(second, first)
     # Flow is only measured on edges. Over plain surfaces it is a guess, and nothing is seen to move.
     edges = cv2.morphologyEx(second, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 10
-    camera = np.median(flow[edges], 0) if edges.any() else np.zeros(2)
-    steadied = cv2.warpAffine(
-        first,
-        np.column_stack([np.eye(2), -camera]),
-        FLOW_SIZE,
-        dst=second.copy(),
-        borderMode=cv2.BORDER_TRANSPARENT,
+    guesses = [np.zeros(2), *([np.median(flow[edges], 0)] if edges.any() else [])]
+    # A moving thing can hold most of the edges. The camera's true motion leaves change in the fewest places.
+    camera, changed = min(
+        ((guess, _changed(first, second, guess)) for guess in guesses),
+        key=lambda each: each[1].any(0).mean() + each[1].any(1).mean(),
     )
-    changed = cv2.dilate(cv2.absdiff(steadied, second), np.ones((5, 5))) > 10
     speed = (
         np.maximum(np.linalg.norm(flow - camera, axis=2) - FLOW_ERROR, 0)
         * changed
@@ -56,6 +60,12 @@ def with_motion(still: Array, before: Array, after: Array, interval: float) -> A
     share = MOST_MOTION * speed.max() / (speed.max() + NOTICED_SPEED)
     moving = speed * (0.25 + still)
     return peaked(((1 - share) * still / still.sum() + share * moving / (moving.sum() + 1e-9)) * still.size)
+
+
+def map_shifts(maps: list[Array]) -> list[Array]:
+    """For each map, where its spots were in the first: (H, W, 2) offsets, in shares of the picture."""
+    greys = [cv2.resize(to_bytes(np.sqrt(each)), (96, 96)) for each in maps]
+    return [cv2.GaussianBlur(optical_flow(each, greys[0]), (0, 0), 3) / 96 for each in greys]
 
 
 def from_video(clip: Clip, moments: Array, size: Size) -> Iterator[Array]:

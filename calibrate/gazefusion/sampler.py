@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from calibrate.gazefusion.cross_frame import FirstFrame
 from calibrate.gazefusion.diffusion import Diffusion
+from calibrate.gazefusion.motion import map_shifts
 from calibrate.gazefusion.steering import Steering
 from calibrate.tensors import device, to_tensor
 from declutter_cam.arrays import Array, Size
@@ -22,7 +23,11 @@ FORK = 0.5
 """Frames that share a map also share this first part of the steps, which settles the layout."""
 SWAY = 0.004
 """How far the points of interest move in a loop, as a share of the picture's width."""
-STEERED = 0.42
+BESIDE_CONTROLNET = 0.4
+"""The share of steering that is used where a ControlNet does most of the work."""
+FOLLOWED, FOLLOWING = 0.5, 0.4
+"""Under changing maps: for this part of the steps, frames take this share from the first frame, moved."""
+STEERED = 0.55
 """The first part of the steps, which is steered. The rest heal what steering bent."""
 
 
@@ -59,9 +64,9 @@ class Sampler:
             weight = torch.tensor([1000.0 * (self._weight - 1)], device=device())
             self._extra["timestep_cond"], self._weight = get_timestep_embedding(weight, embedded), 1
         self._words = model.read([request.prompt] if self._weight == 1 else ["", request.prompt], canvas)
+        strength = request.steering * (1 if model.controlnet is None else BESIDE_CONTROLNET)
         self._frames = [
-            Steering(model, to_tensor(each), to_tensor(request.quiet), request.steering)
-            for each in request.maps
+            Steering(model, to_tensor(each), to_tensor(request.quiet), strength) for each in request.maps
         ]
 
     def _noise(self) -> Tensor:
@@ -96,11 +101,9 @@ class Sampler:
 
     def _swayed(self, clean: Tensor, frame: int) -> Tensor:
         """The latents with the points of interest moved along a closed path, and the rest still."""
-        grid = F.affine_grid(torch.eye(2, 3, device=device())[None], list(clean.shape), align_corners=False)
-        phase, lively = 2 * grid[..., 0], self._frames[0].lively(clean)
-        grid[..., 0] += 2 * SWAY * ((phase + 2 * math.pi * frame / len(self._frames)).sin() - phase.sin())
-        inside = 1 - 1 / grid.new_tensor(clean.shape[:1:-1])
-        return clean.lerp(F.grid_sample(clean, grid.clamp(-inside, inside), align_corners=False), lively)
+        phase = torch.linspace(-2, 2, clean.shape[3], device=device()).expand(1, 1, *clean.shape[2:])
+        across = SWAY * ((phase + 2 * math.pi * frame / len(self._frames)).sin() - phase.sin())
+        return clean.lerp(_moved(clean, torch.cat([across, 0 * across], 1)), self._frames[0].lively(clean))
 
     @torch.no_grad()
     def run(self, progress: Callable[[float], None]) -> list[Tensor]:
@@ -109,7 +112,9 @@ class Sampler:
         still = all(each is self.request.maps[0] for each in self.request.maps)
         fork = min(math.ceil(FORK * steps), steps - 1) if still else 0
         shares = iter(np.linspace(0, 1, fork + (steps - fork) * count))
+        offsets = [] if still else [to_tensor(each) for each in map_shifts(self.request.maps)]
         first_frame, latents = FirstFrame(), [self._noise()] * count
+        anchor = latents[0], latents[0]  # The first frame's clean picture and noise, in the current step.
         with first_frame.installed(
             *((self.model.unet, self.model.controlnet) if self.request.cross_frame else ())
         ):
@@ -119,9 +124,12 @@ class Sampler:
                     first_frame.recording, new = frame == 0, fresh
                     if frame == 0 or not still:
                         clean, noise = self._denoise(latents[frame], step, steering.wanted)
+                        if frame and step < FOLLOWED * steps:
+                            clean = clean.lerp(_moved(anchor[0], offsets[frame]), FOLLOWING)
+                            new = _moved(fresh, offsets[frame], "nearest")
+                        anchor = anchor if frame else (clean, noise)
                         if steering.strength and step < STEERED * steps:
-                            clean, new = clean + steering.shift(clean, steps), steering.seeded(fresh)
-                        anchor = clean, noise
+                            clean, new = clean + steering.shift(clean, steps), steering.seeded(new)
                     elif step == fork:
                         clean, noise = self._swayed(anchor[0], frame), anchor[1]
                     else:
@@ -134,6 +142,16 @@ class Sampler:
                     )
                     progress(next(shares))
         return latents
+
+
+def _moved(latents: Tensor, offsets: Tensor, mode: str = "bicubic") -> Tensor:
+    """Each cell taken from where (1, 2, h, w) `offsets`, in shares of the picture, point.
+
+    On the CPU, as MPS lacks these modes.
+    """
+    grid = F.affine_grid(torch.eye(2, 3)[None], list(latents.shape), align_corners=False)
+    grid += 2 * F.interpolate(offsets.cpu(), latents.shape[2:], mode="bilinear").permute(0, 2, 3, 1)
+    return F.grid_sample(latents.cpu(), grid, mode, "border", align_corners=False).to(latents.device)
 
 
 def usual_weight(model: Diffusion) -> float:

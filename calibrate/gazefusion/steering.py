@@ -18,7 +18,7 @@ from calibrate.saliency.guide import load_guide
 MOST_CELLS = 1200
 """Latents are shrunk to this area before decoding: the guide looks at few pixels, and decoding costs most."""
 QUIET_WEIGHT = 3.0
-PUSH = 3.0
+PUSH = 4.0
 """The gradient's steps add up to this root mean square if all steps are steered. Latents' own is about 1."""
 STIRRED, CALMED = 1.5, 0.3
 """The share by which object-sized noise grows where the map is bright, and shrinks where it is dark."""

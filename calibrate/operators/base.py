@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from torch import Tensor, nn
 
-from calibrate import naturalness
+from calibrate import blanks, naturalness
 from calibrate.fills.choices import Fills
 from calibrate.site import Site
 from calibrate.tensors import to_array, to_bytes, to_tensor
@@ -26,6 +26,8 @@ class Task:
     """Whether the target saliency is 0. Otherwise operators start from the picture as it is."""
     insisted: bool = False
     """Whether the user named the operator, and so expects to see it at work."""
+    shape: blanks.Shape | None = None
+    """What kind of simple, printed thing the object is, if it is one."""
 
     @cached_property
     def backdrops(self) -> list[Array]:
@@ -77,7 +79,9 @@ class Operator(nn.Module, ABC):
     def flaws(self) -> dict[str, float]:
         result = self.result()
         if self.erases:
-            return naturalness.fill_flaws(self.site, result)
+            # A panel can always be blanked, so a doubtful fill is not worth the risk.
+            caution = 1.25 if self.task.shape == "panel" else 1
+            return {name: caution * each for name, each in naturalness.fill_flaws(self.site, result).items()}
         return naturalness.change_flaws(self.site, result, self.task.palette)
 
     def result(self) -> Array:

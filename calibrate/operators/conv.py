@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from calibrate import blanks, naturalness
+from calibrate.fills.choices import with_grain
 from calibrate.operators.base import Operator, Task, masked_mean
 from calibrate.tensors import device
 from declutter_cam.arrays import Array
@@ -17,6 +19,8 @@ RELIEF = 3.0
 
 
 class Conv(Operator):
+    """The network sees the object as it is or, if it is a simple printed thing, as a blank one."""
+
     def __init__(self, task: Task) -> None:
         super().__init__(task, erases=False)
         layers: list[nn.Module] = []
@@ -28,21 +32,48 @@ class Conv(Operator):
             layers += [layer, nn.ReLU()]
         self.features = nn.Sequential(*layers).to(device())
         self.colours = nn.Conv2d(WIDTH, 3, 1).to(device())
+        self.seen, self.blank = self.image, False
         self._fit(self.image)
         self.contrast, self.start = 1.0, self().detach()
-        self.rate, self.starts = (4e-4, 6) if task.hiding else (2e-3, 1)
+        self.rate, self.starts = (4e-4, 9 if task.shape else 6) if task.hiding else (2e-3, 1)
 
     def begin(self, start: int) -> None:
-        """Either backdrop's colour, in each of the three ways."""
-        if self.task.hiding:
-            self._fit(self._camouflaged(self.task.backdrops[start % 2], start // 2))
-            self.start = self()
+        """Either backdrop's colour, in each of the three ways; then the blanks."""
+        if not self.task.hiding:
+            return
+        self.blank, shape = start >= 6, self.task.shape
+        self.seen = self._blanked(start - 6) if self.blank else self.image
+        self.full_alpha = (
+            blanks.covering(self.site, shape) if shape and self.blank else self.site.object_alpha
+        )
+        self.alpha = self.cut(self.site.shrunk(self.full_alpha))
+        self._fit(self.seen if self.blank else self._camouflaged(self.task.backdrops[start % 2], start // 2))
+        self.start = self()
+
+    def _blanked(self, choice: int) -> Tensor:
+        """A shade darker than either backdrop, as a thing of just its colour looks like a ghost; or dark."""
+        assert self.task.shape
+        own = cv2.cvtColor(self.site.image, cv2.COLOR_RGB2Lab)[self.site.mask > 0.5, 0]
+        backdrop = self.task.backdrops[choice % 2]
+        level = (
+            min(0.88 * backdrop[0], np.percentile(own, 75) + 10)
+            if choice < 2
+            else min(0.4 * backdrop[0], own.mean())
+        )
+        level = max(level, 9)
+        colour = np.array([level, *(0.85 * backdrop[1:] * min((level + 16) / (backdrop[0] + 16), 1))])
+        return self.cut(blanks.unprinted(self.site, self.task.shape, colour))
+
+    def flaws(self) -> dict[str, float]:
+        if self.blank:
+            return naturalness.blank_flaws(self.site, self.result(), self.task.palette)
+        return super().flaws()
 
     @torch.no_grad()
     def _fit(self, wanted: Tensor) -> None:
         """Solve for the last layer, so that the network draws `wanted` over the object."""
         weight = self.alpha.flatten().cpu().double() + 1e-3
-        features = F.pad(self.features(self.image)[0].flatten(1).T, (0, 1), value=1).cpu().double()
+        features = F.pad(self.features(self.seen)[0].flatten(1).T, (0, 1), value=1).cpu().double()
         weighted = features.T * weight / weight.sum()
         ridge = torch.diag(torch.tensor([1e-7] * 3 + [1e-3] * (WIDTH - 3) + [1e-9]))
         solution = torch.linalg.solve(
@@ -61,7 +92,7 @@ class Conv(Operator):
         else:
             level = np.clip(backdrop[0] + 6, (0.3, 0.6)[way - 1] * mean[0], mean[0] + 3)
             self.contrast = float(0.55 * (level + 16) / (mean[0] + 16))
-            level = min(level, darkest + 9 + self.contrast * (mean[0] - darkest))
+            level = min(level, darkest + 6 + self.contrast * (mean[0] - darkest))
         # Black and white have no room for a tint.
         lightness = level + self.contrast * (lab[..., :1] - mean[0])
         room = np.clip(np.minimum(lightness / max(backdrop[0], 20), (104 - lightness) / 15), 0, 1)
@@ -69,7 +100,7 @@ class Conv(Operator):
         return self.cut(cv2.cvtColor(painted.astype(np.float32), cv2.COLOR_Lab2RGB))
 
     def forward(self) -> Tensor:
-        output: Tensor = self.colours(self.features(self.image))
+        output: Tensor = self.colours(self.features(self.seen))
         return output.clamp(0, 1)
 
     def penalty(self, output: Tensor) -> Tensor:
@@ -83,8 +114,12 @@ class Conv(Operator):
     def bake(self) -> Baked:
         """Colour bleeds further past an outline than lightness does, so it is changed a little further."""
         site = self.site
-        painted, original = site.with_detail(self.uncut(self()), self.contrast), site.full / np.float32(255)
+        painted = site.with_detail(self.uncut(self()), 0 if self.blank else self.contrast)
+        painted, original = (
+            with_grain(site, painted, 0.004) if self.blank else painted,
+            site.full / np.float32(255),
+        )
         lightening = cv2.cvtColor(painted - original, cv2.COLOR_RGB2GRAY)
-        share = site.object_alpha / np.maximum(site.colour_alpha, 1e-3)
-        self.full_alpha = site.colour_alpha
+        tinted = site.colour_alpha if not self.blank else np.maximum(site.colour_alpha, self.full_alpha)
+        share, self.full_alpha = np.minimum(self.full_alpha / np.maximum(tinted, 1e-3), 1), tinted
         return self.picture(painted - (lightening * (1 - share))[..., None])

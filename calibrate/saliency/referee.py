@@ -52,10 +52,18 @@ class Referee(SaliencyModel):
         self.head = Head()
 
     @torch.no_grad()
+    def tokens(self, rgb: Tensor, depths: int = len(BLOCKS)) -> list[Tensor]:
+        """(N, patches, 384), standardised, after each of the first `depths` of `BLOCKS`."""
+        states, found = self.backbone.embeddings(imagenet_scaled(rgb)), []
+        for index, block in enumerate(self.backbone.encoder.layer[: BLOCKS[depths - 1] + 1]):
+            states = block(states)
+            if index in BLOCKS:
+                found.append(F.layer_norm(states[:, 1:], (384,)))
+        return found
+
     def features(self, rgb: Tensor) -> Tensor:
-        """(N, 1536, H / 14, W / 14): the patch tokens of four blocks, each standardised."""
-        states = self.backbone(imagenet_scaled(rgb), output_hidden_states=True).hidden_states
-        tokens = torch.cat([F.layer_norm(states[block + 1][:, 1:], (384,)) for block in BLOCKS], 2)
+        """(N, 1536, H / 14, W / 14): the tokens of all four blocks."""
+        tokens = torch.cat(self.tokens(rgb), 2)
         return tokens.transpose(1, 2).reshape(len(rgb), tokens.shape[2], rgb.shape[2] // self.stride, -1)
 
     def forward(self, rgb: Tensor) -> Tensor:

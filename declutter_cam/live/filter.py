@@ -13,7 +13,6 @@ import numpy as np
 from declutter_cam.arrays import Array, Size
 from declutter_cam.errors import DeclutterError
 from declutter_cam.frame import Frame
-from declutter_cam.live.alignment import Landmarks
 from declutter_cam.live.background import Backdrop, saved_clip
 from declutter_cam.live.blur import Blur
 from declutter_cam.live.cells import nowhere, widened
@@ -49,16 +48,6 @@ class Choices:
         if self.background is None and not self.blur and saved and saved.background:
             return saved_clip(saved.background)
         return self.background
-
-
-class SwitchingTracker(Tracker):
-    def use(self, profiles: Sequence[Profile]) -> None:
-        """Lay other profiles over the next frame, keeping the matte and the camera's known position."""
-        known = {id(room.profile): room for room in self._rooms}
-        self._rooms = [known.get(id(profile)) or Landmarks(profile) for profile in profiles]
-        self._located_at = -np.inf
-        if not profiles:
-            self.placement, self._matte.hidden = None, nowhere()
 
 
 class Filter:
@@ -136,7 +125,7 @@ class Filter:
 
     def _start(self, size: Size) -> None:
         self.matte = Matte()
-        self._tracker = SwitchingTracker(self._applied.profiles, self.matte)
+        self._tracker = Tracker(self._applied.profiles, self.matte)
         self._grain = Grain(size)
         self._no_detail = np.full(size[::-1], 128, np.uint8)
         self._size = size

@@ -29,6 +29,14 @@ class Tracker:
         self.placement: Placement | None = None
         """None while no profile fits the view."""
 
+    def use(self, profiles: Sequence[Profile]) -> None:
+        """Lay other profiles over the next frame, keeping the matte and the camera's known position."""
+        known = {id(room.profile): room for room in self._rooms}
+        self._rooms = [known.get(id(profile)) or Landmarks(profile) for profile in profiles]
+        self._located_at = -np.inf
+        if not profiles:
+            self.placement, self._matte.hidden = None, nowhere()
+
     def follow(self, frame: Frame, thumb: Array, seconds: float) -> None:
         """Bring `placement` and the matte up to date, before anything of this frame is shown."""
         matte, before = self._matte, self.placement

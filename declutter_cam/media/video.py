@@ -124,8 +124,13 @@ def check_video_name(path: Path) -> None:
 
 
 @contextmanager
-def video_writer(path: Path, size: Size, rate: Fraction) -> Iterator[Callable[[Frame, float], None]]:
-    """Yield a function that takes a frame and its time. The file appears when the block ends well."""
+def video_writer(
+    path: Path, size: Size, rate: Fraction, *, looping: bool = False
+) -> Iterator[Callable[[Frame, float], None]]:
+    """Yield a function that takes a frame and its time. The file appears when the block ends well.
+
+    A `looping` video has each frame compressed alone, since an encoder's drift would jump at the seam.
+    """
     check_video_name(path)
     codec = CODECS[path.suffix.lower()]
     with replacing(path) as scratch:
@@ -139,6 +144,11 @@ def video_writer(path: Path, size: Size, rate: Fraction) -> Iterator[Callable[[F
             options = (
                 {"crf": "17", "preset": "veryfast"} if codec == "libx264" else {"crf": "20", "cpu-used": "5"}
             )
+            if looping:
+                even = (
+                    {"qp": "18", "preset": "veryfast"} if codec == "libx264" else {"qmin": "12", "qmax": "12"}
+                )
+                options = even | {"g": "1"}
             stream = container.add_stream(codec, rate=rate, options=options)
             assert isinstance(stream, av.VideoStream)
             stream.width, stream.height = size

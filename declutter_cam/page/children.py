@@ -13,12 +13,7 @@ from declutter_cam.cli.options import PROGRESS_FOR_PARENT
 from declutter_cam.errors import DeclutterError
 
 NICER = 10
-ENVIRONMENT = {
-    PROGRESS_FOR_PARENT: "1",
-    "PYTHONUTF8": "1",
-    # Beside a busy call, torch's threads would spin waiting for each other, and take many times as long.
-    "OMP_WAIT_POLICY": "PASSIVE",
-}
+ENVIRONMENT = {PROGRESS_FOR_PARENT: "1", "PYTHONUTF8": "1"}
 
 
 class Child:
