@@ -28,6 +28,13 @@ def _squareness(mask: Array) -> float:
     return float(mask.sum() / (cv2.contourArea(corners) + cv2.arcLength(corners, True) / 2 + 1))
 
 
+def _is_panel(mask: Array) -> bool:
+    """Four sides and four real corners, which a draped cloth lacks."""
+    points = np.argwhere(mask)[:, ::-1]
+    gap = max(np.linalg.norm(points - corner, axis=1).min() for corner in _corners(mask).reshape(-1, 2))
+    return bool(_squareness(mask) > 0.9 and gap < 0.11 * np.sqrt(mask.sum()) + 1)
+
+
 def covering(site: Site, shape: Shape) -> Array:
     """The object's alpha at full size, straightened and widened until none of its own rim shows."""
     mask = site.full_mask
@@ -58,7 +65,7 @@ def printed_shape(rgb: Array, mask: Array) -> Shape | None:
         cv2.minAreaRect(cv2.findNonZero(body.astype(np.uint8)))[1],
         body.sum() / masks.hull(body).sum(),
     )
-    if _squareness(body) > 0.9 and busy > 0.25 and min(sides) > 0.45 * max(sides):
+    if _is_panel(body) and busy > 0.25 and min(sides) > 0.45 * max(sides):
         return "panel"
     if busy < 0.55 or lab[core].var(0).sum() < 200 or leafy > 0.2 or share > LARGEST_LUMP:
         return None
@@ -97,7 +104,7 @@ def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
         )
         from_above = cv2.Sobel(dome, -1, 0, 1, scale=radius / 8)
         creases = (brightness - total / weights) * np.clip(depth / 2 - 0.5, 0, 1)
-        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above + 0.12 * creases
+        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above + 0.2 * creases
     gain = np.exp(shade)[..., None]
     return cv2.cvtColor(
         np.dstack([(colour[0] + 16) * gain - 16, gain * colour[1:]]).astype(np.float32), cv2.COLOR_Lab2RGB

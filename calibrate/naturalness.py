@@ -158,10 +158,10 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     carries_on = np.linalg.norm(within - without, axis=1) < 0.35 * np.linalg.norm(within - now, axis=1) - 2
     had, has = (_top(strength[core], 0.3) for strength in (old_strength, new_strength))
     return {
-        "a plant that is not green": _top(leafy & (tint[:, 0] > 0.5 * own[:, 0]), 1) / 0.3,
+        "a plant that is not green": _top(leafy & (tint[:, 0] > 0.5 * own[:, 0]), 1) / 0.08,
         "a colour foreign to the room": _top(foreign, 0.2) / 6,
         "a seam": _top(added[border], 0.12) / (1.3 + 0.2 * _top(old_strength[border], 0.5)),
-        "an object cut in two": max(_top(cut[border], 1) / 0.2, _top(carries_on, 1) / 0.15),
+        "an object cut in two": max(_top(cut[border], 1) / 0.2, _top(carries_on, 1) / 0.05),
         "noise": _top(added[core], 0.15) / 1.5,
         "bent lines": _top(bent[body], 0.15) / 0.8,
         "a haze": 0.0 if printed else float(max((new_dark - old_dark) / 9, 0.5 / relief)),

@@ -168,6 +168,10 @@ class ObjectFinder:
         patterned = core.any() and np.median(self._detail[core]) > 2 * np.median(self._detail[ring]) + 3
         if alike[mask].mean() > 0.65 and alike[ring].mean() > 0.2 and not patterned:
             return False
+        tint = np.median(self._lab[mask, 1:], 0)
+        tinted = np.linalg.norm(self._lab[..., 1:] - tint, axis=2) < 0.3 * np.linalg.norm(tint) - 3
+        if mask.mean() > 0.004 and tinted[mask].mean() > 0.7 and tinted[ring].mean() > 0.12 and not patterned:
+            return False  # The same for a strong colour, which needs to carry on at one side only.
         if mask.mean() < 0.004 or not core.any():
             return bool(solidity > 0.5)
         # A table top or a patch of floor is plainer than what stands on it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibrate import masks
 from calibrate.attention import Judge, distraction, empty_room_peak
-from calibrate.contest import Contest, Progress
+from calibrate.contest import WORTHWHILE, Contest, Progress
 from calibrate.observe import observe
 from calibrate.regions import ObjectFinder
 from calibrate.sites import arranged, grouped
@@ -54,14 +54,20 @@ def survey(room: Profile, threshold: float, progress: Progress) -> tuple[Profile
 
 
 def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
-    """Edits are scored one operator at a time. Together they must still leave the room less gaze."""
+    """Edits are scored a few at a time. Together they must still quiet each object, and the room."""
     if not room.speaker.any() or not any(region.edit for region in regions):
         return regions
     judge = Judge(room.view)
     after = judge.after(edited(room.view, regions, room.speaker), judge.area(room.speaker == 0))
-    if after.sum() < judge.before.sum():
-        return regions
-    return tuple(region.replace(choice=None) for region in regions)
+
+    def helps(region: Region) -> bool:
+        mask = np.zeros(room.seen.shape, bool)
+        mask[window(region.box)] = region.mask > 0
+        area = judge.area(mask & (room.speaker == 0))
+        return judge.mean(after, area) < (1 - WORTHWHILE) * judge.mean(judge.before, area)
+
+    better = after.sum() < judge.before.sum()
+    return tuple(region if better and helps(region) else region.replace(choice=None) for region in regions)
 
 
 def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress) -> Profile:

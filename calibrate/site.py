@@ -129,6 +129,11 @@ class Site:
         size = math.sqrt(body.sum())
         body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))
         hole = self._with_shadow(body, room, rim) if self._margin != "rim" else masks.widened(body, rim)
+        # A sliver of room left between the hole and the speaker is all shadow and stray hair.
+        gaps = masks.closed(hole | unseen, 16 * unit) & masks.widened(hole, 32 * unit) & room & ~hole
+        hole |= masks.touching(gaps, masks.widened(unseen, 2))
+        hole = masks.closed(hole | (masks.widened(hole, 20 * unit) & unseen), 2)
+        hole |= masks.solid(hole) & masks.widened(unseen, 60 * unit)
         # The object probably carries on behind the speaker, who will move.
         if (contact := masks.widened(body, rim + 14 * unit) & unseen).any():
             hole |= masks.widened(contact, 0.3 * size) & unseen
@@ -144,7 +149,7 @@ class Site:
         hole = masks.widened(body | cords, rim)
         reach = min(0.12 * size + 8 * unit, 30 * unit)
         hole = masks.touching(
-            hole | _shadow(smooth, hole, bare, reach, self._margin == "border") & room, hole
+            hole | _shadow(smooth, hole, room, bare, reach, self._margin == "border") & room, hole
         )
         return hole | (cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5)
 
@@ -167,13 +172,13 @@ class Site:
         return found
 
 
-def _shadow(image: Array, hole: Array, bare: Array, reach: float, pale: bool) -> Array:
+def _shadow(image: Array, hole: Array, room: Array, bare: Array, reach: float, pale: bool) -> Array:
     """The pixels within `reach` that look like the bare surface beyond, or like that surface in shade.
 
     Taking too much bare surface does no harm, as it is easy to put back.
     """
     distance = masks.distance_to(hole)
-    beyond = masks.nearest((distance > reach) & (distance < reach + 2))
+    beyond = masks.nearest((distance > reach) & (distance < reach + 2) & room)
     surface = image[beyond] + 0.02
     ratio = (image + 0.02) / surface
     shade = ratio.mean(2)

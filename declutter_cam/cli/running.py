@@ -1,5 +1,6 @@
 """The commands of the live half: those that start a filter, and those that steer it."""
 
+import gc
 import logging
 import sys
 import threading
@@ -30,6 +31,7 @@ Device = Annotated[str | None, typer.Option(help="The virtual camera to write to
 def _tune() -> None:
     # numba loads scipy's BLAS if it can. Nothing live uses it, and it costs a fifth of the start-up time.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # Imports make many lasting objects, which the collector would keep revisiting.
     import cv2
 
     cv2.setNumThreads(1)  # Worker threads would cost more CPU than they save.
