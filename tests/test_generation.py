@@ -96,6 +96,13 @@ def test_a_consistency_model_is_sampled_as_its_own_pipeline_does(tmp_path):
     assert torch.allclose(ours.run(silent)[0], theirs, rtol=1e-3, atol=1e-2)
 
 
+def test_a_wide_picture_is_steered_at_stable_diffusions_own_latent_size(tmp_path):
+    model = Diffusion(str(build_tiny_model(tmp_path, halvings=1, sample_size=64)))
+    wish = Wish("a blue room", (1280, 720))
+    (picture,) = backgrounds.draw(model, Request(wish.prompt, wish.size, wish.key_maps(0), steps=1), silent)
+    assert picture.shape == (96, 172, 3)
+
+
 def test_an_xl_model_in_half_precision_works(tmp_path):
     options = {"addition_time_embed_dim": 4, "projection_class_embeddings_input_dim": 512 + 24}
     build_tiny_model(tmp_path, cross_attention_dim=64, addition_embed_type="text_time", **options)

@@ -82,4 +82,5 @@ class Steering:
         wanted, achieved = wanted / wanted.sum(), logits.flatten().log_softmax(0)
         correlation = F.cosine_similarity(achieved.exp() - 1 / len(wanted), wanted - 1 / len(wanted), 0)
         excess = ((achieved.exp() - wanted) * quiet).sum().relu()
-        return F.kl_div(achieved, wanted, reduction="sum") - correlation + QUIET_WEIGHT * excess
+        error: Tensor = F.kl_div(achieved, wanted, reduction="sum") - correlation + QUIET_WEIGHT * excess
+        return error
