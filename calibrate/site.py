@@ -15,6 +15,8 @@ Margin = Literal["rim", "shadow", "border"]
 WORK_AREA = 7000
 """The most pixels that an object covers at its working size."""
 WORK_CROP = 100_000
+CONTACT = 20
+"""An object this near to a speaker, in pixels at 720p, may carry on behind them."""
 
 
 class Site:
@@ -118,6 +120,10 @@ class Site:
         depth = masks.distance_to(self._full_room & ~inside)
         width = np.clip(0.5 * (depth + masks.distance_to(self.full_mask)) - self.unit, 1, 7 * self.unit + 1)
         alpha: Array = np.minimum(depth / width, 1) * inside
+        away = masks.distance_to(self._full_unseen)
+        if not self._exact and away[self.full_mask].min() > CONTACT * self.unit:
+            # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
+            alpha *= np.minimum(away / (10 * self.unit), 1)
         alpha[self.full_mask] = 1
         return alpha
 
@@ -135,7 +141,7 @@ class Site:
         hole = masks.closed(hole | (masks.widened(hole, 20 * unit) & unseen), 2)
         hole |= masks.solid(hole) & masks.widened(unseen, 60 * unit)
         # The object probably carries on behind the speaker, who will move.
-        if (contact := masks.widened(body, rim + 14 * unit) & unseen).any():
+        if (contact := masks.widened(body, CONTACT * unit) & unseen).any():
             hole |= masks.widened(contact, 0.3 * size) & unseen
         result: Array = hole & (room | unseen | masks.widened(self.mask > 0, 1))
         return result
