@@ -1,6 +1,7 @@
 """A change takes hold on the very next frame, and disturbs nothing else."""
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from declutter_cam import Filter
@@ -49,3 +50,11 @@ def test_a_new_object_joins_the_changes_made_while_it_was_outlined(example):
     assert [region.choice for region in merged.regions] == [None, second.choice] and merged.blur == 0.2
     swallowed = adjust.merged(before, example.replace(regions=(second,)), before)
     assert [region.box for region in swallowed.regions] == [second.box]
+
+
+@pytest.mark.parametrize("shift", [(-40, 10), (14, -40), (45, 0), (-60, 0), (-25, 5), (70, 12)])
+def test_a_hard_knock_is_followed_all_the_way_past_repeating_stripes(example, shift):
+    live = Filter(example)
+    live.process_array(example.view, 0)
+    live.process_array(np.roll(example.view, shift[::-1], (0, 1)), 0.5)
+    assert np.abs(live.placement.matrix[:2, 2] - shift).max() < 2

@@ -16,6 +16,8 @@ ROWS = 270
 BLOCK = 18
 AGREEMENT = 0.42
 """The share of detailed blocks that must look alike for a profile to fit."""
+CERTAIN, SLIP = 0.9, 0.08
+"""A search ends early at this agreement, or if nothing moved and agreement fell by less than this."""
 
 
 def scaling(source: Size, target: Size) -> Array:
@@ -67,7 +69,7 @@ class Landmarks:
     """One profile's plate, prepared for matching."""
 
     def __init__(self, profile: Profile) -> None:
-        self.profile = profile
+        self.profile, self._score = profile, 1.0
         self._size = _small(profile.size)
         self._from_plate = scaling(profile.size, self._size)
         self._detail = _detail(resize(cv2.cvtColor(profile.plate, cv2.COLOR_RGB2GRAY), self._size))
@@ -82,6 +84,7 @@ class Landmarks:
 
     def locate(self, view: View, last: Array | None = None) -> tuple[float, Array] | None:
         """How well the plate fits, and the 3×3 map from its pixels to the frame's. None if it does not."""
+        fits = []
         for guess in self._guesses(view, last):
             refined = self._refined(view, guess)
             if refined is None or largest_shift(refined, guess, self._size) < 0.3:
@@ -90,8 +93,15 @@ class Landmarks:
                 ((self._agreement(view, m), m) for m in (refined, guess)), key=lambda fit: fit[0]
             )
             if score >= AGREEMENT:
-                return score, view.to_frame @ best @ self._from_plate
-        return None
+                fits.append((score, view.to_frame @ best @ self._from_plate))
+                # After a large move, stripes and long edges can agree with a fit that stopped short.
+                if score > CERTAIN or (
+                    score > self._score - SLIP and largest_shift(best, guess, self._size) < 1
+                ):
+                    break
+        fit = max(fits, key=lambda fit: fit[0], default=None)
+        self._score = fit[0] if fit else 1.0
+        return fit
 
     def _guesses(self, view: View, last: Array | None) -> Iterator[Array]:
         """Cheapest first: where it was, the crops between a camera's modes, then a search."""
