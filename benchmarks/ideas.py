@@ -30,28 +30,28 @@ def tasks(profile, name):
     cutter = Cutter(profile.replace(regions=()), objects)
     for region, mask in zip(profile.regions, objects, strict=True):
         if rooms.suits(name, profile, region):
-            fills = cutter.quick(mask).complete() if name == "warp" else cutter.quick(mask)
+            fills = cutter.thorough(mask)
             shape = blanks.printed_shape(profile.plate, mask)
             yield mask, Task(fills.site, fills, cutter.palette(), insisted=True, shape=shape)
 
 
 def ideas(kind):
     """For each idea: changes to the task, the number of steps, and patches."""
-    yield "as shipped", {}, optimise.STEPS, []
-    yield "the paper's: from the identity, unbounded", {"hiding": False}, optimise.STEPS, []
+    yield "as shipped", {}, None, []
+    yield "the paper's: from the identity, unbounded", {"hiding": False}, None, []
     yield "the starting point alone", {}, 0, []
-    yield "no random shifts", {}, optimise.STEPS, [patch.object(optimise, "JITTER", 0)]
+    yield "no random shifts", {}, None, [patch.object(optimise, "JITTER", 0)]
     if kind.__name__ == "Recolor":
-        yield "no bounds on colour", {}, optimise.STEPS, [patch.object(kind, "after_step", lambda _: None)]
+        yield "no bounds on colour", {}, None, [patch.object(kind, "after_step", lambda _: None)]
     if kind.__name__ == "Conv":
-        yield "no blanks", {"shape": None}, optimise.STEPS, []
+        yield "no blanks", {"shape": None}, None, []
     for path in sys.argv[1:]:
         other = Guide().requires_grad_(False).eval()
         other.load_state_dict(load_file(path))
         yield (
             f"fitted on {path}",
             {},
-            optimise.STEPS,
+            None,
             [patch.object(optimise, "load_guide", lambda o=other: o)],
         )
 
@@ -85,7 +85,7 @@ def main():
                     objective = optimise.Objective(
                         profile.view, profile.speaker > 0, np.zeros((1, 1), np.float32)
                     )
-                    objective.minimise(operators, lambda: None, steps)
+                    objective.minimise(operators, lambda _: None, steps)
                     results += drops(profile, suited, operators)
             figures = "guide {:4.0%}  referee {:4.0%}  natural {:4.0%}".format(*np.mean(results, 0))
             print(f"{name:8} {idea:44} {figures}  of {len(results)}", flush=True)

@@ -86,7 +86,7 @@ def printed_shape(rgb: Array, mask: Array) -> Shape | None:
 
 def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
     """The site at its working size, in RGB, all in one Lab `colour` and shaded as the object would be."""
-    body = site.mask >= site.mask.max() / 2
+    body = site.shrunk(covering(site, shape)) > 0.5 if shape == "panel" else site.mask >= site.mask.max() / 2
     depth, radius = masks.distance_to(~body & ~site.unseen), float(masks.distance_to(~body).max())
     brightness = np.log(cv2.cvtColor(site.image, cv2.COLOR_RGB2Lab)[..., 0] + 16)
     weight = masks.narrowed(body, 1).astype(np.float32) + 1e-6
@@ -95,7 +95,7 @@ def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
     )
     light = total / weights - np.average(brightness, weights=weight)
     if shape == "panel":
-        frame = max(0.12 * radius, 2)
+        frame = max(0.08 * radius, 2)
         groove = np.exp(-np.square(depth - frame - 1) / 1.5)
         shade = 0.25 * light - 0.06 * np.clip(frame + 1 - depth, 0, 1) - 0.05 * groove
     else:
@@ -104,7 +104,7 @@ def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
         )
         from_above = cv2.Sobel(dome, -1, 0, 1, scale=radius / 8)
         creases = (brightness - total / weights) * np.clip(depth / 2 - 0.5, 0, 1)
-        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above + 0.2 * creases
+        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above + 0.27 * creases
     gain = np.exp(shade)[..., None]
     return cv2.cvtColor(
         np.dstack([(colour[0] + 16) * gain - 16, gain * colour[1:]]).astype(np.float32), cv2.COLOR_Lab2RGB

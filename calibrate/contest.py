@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,9 +11,10 @@ import torch
 
 from calibrate import blanks, masks, naturalness
 from calibrate.attention import Judge
+from calibrate.fills.choices import Fills
 from calibrate.operators import all_operators
 from calibrate.operators.base import Operator, Task
-from calibrate.optimise import STEPS, Objective
+from calibrate.optimise import Objective
 from calibrate.site import Site
 from calibrate.sites import Cutter, in_parallel
 from calibrate.tensors import to_bytes
@@ -23,12 +25,13 @@ from declutter_cam.profile.stills import edited, paint
 Progress = Callable[[str, float], None]
 """Takes what is being done and the share of the job that is finished."""
 
-SEPARATE_SCORES = 3
-WORTHWHILE = 0.3
+WORTHWHILE = 0.22
 """The least share of a region's distance to the target that an edit must cover to beat leaving it,
 unless the user drew the mask."""
-TRACE = 0.35
-"""Where an object has gone, more than this share of its saliency means that the fill itself shows."""
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    return lambda doing, share: progress(doing, start + share * (end - start))
 
 
 class Attempt(NamedTuple):
@@ -49,6 +52,8 @@ class Contest:
     objects: Sequence[Array]
     target: Array | None = None
     exact: bool = False
+    fills: Sequence[Fills] = ()
+    """For each object, if they have been made already."""
 
     def run(self, progress: Progress, only: str | None = None) -> tuple[Region, ...]:
         """With `only`, that operator alone is fitted, and is chosen whatever comes of it."""
@@ -61,12 +66,10 @@ class Contest:
         judge, objective = Judge(view, room.peak), Objective(view, room.speaker > 0, target)
         areas = [judge.area(mask & (room.speaker == 0)) for mask in self.objects]
         goals = [judge.mean(judge.resized(target), area) for area in areas]
-        progress("Continuing the room behind each object", 0)
+        if not self.fills:
+            progress("Continuing the room behind each object", 0)
         cutter = Cutter(room, self.objects, exact=self.exact)
-        palette, fills = (
-            cutter.palette(),
-            in_parallel(lambda mask: cutter.quick(mask).complete(), self.objects),
-        )
+        palette, fills = cutter.palette(), self.fills or in_parallel(cutter.thorough, self.objects)
         tasks = [
             Task(
                 each.site,
@@ -82,29 +85,26 @@ class Contest:
 
         attempts: list[dict[str, Attempt]] = [{} for _ in tasks]
         kinds = {name: kind for name, kind in all_operators().items() if only in (None, name)}
+        stages = np.linspace(0 if self.fills else 0.3, 1, len(kinds) + 1)
         for index, (name, kind) in enumerate(kinds.items()):
-            shares = iter(np.linspace(index, index + 1, STEPS) / len(kinds) * 0.85 + 0.15)
             operators = [kind(task) for task in tasks]  # type: ignore[call-arg]
-            objective.minimise(operators, lambda: progress(f"Fitting {name}", next(shares)))  # noqa: B023
+            objective.minimise(
+                operators, partial(within(progress, *stages[index : index + 2]), f"Fitting {name}")
+            )
             results = in_parallel(_finished, operators, boxes)
-            # Edits change each other's share of the gaze, so each is judged alone where time allows.
-            for first in range(min(len(tasks), SEPARATE_SCORES)):
-                batch, trial = range(first, len(tasks), SEPARATE_SCORES), view.copy()
-                for number in batch:
-                    paint(trial, boxes[number], results[number].baked)
-                cv2.copyTo(view, room.speaker, trial)
-                saliency = judge.after(trial, np.max([areas[number] for number in batch], 0))
-                for number in batch:
-                    attempts[number][name] = results[number]._replace(
-                        score=judge.mean(saliency, areas[number])
-                    )
+            # Gaze spills from one object to the next, so each is judged with its neighbours edited too.
+            trial = view.copy()
+            for box, result in zip(boxes, results, strict=True):
+                paint(trial, box, result.baked)
+            cv2.copyTo(view, room.speaker, trial)
+            saliency = judge.after(trial, np.max(areas, 0))
+            for tried, result, area in zip(attempts, results, areas, strict=True):
+                tried[name] = result._replace(score=judge.mean(saliency, area))
 
         regions = []
         for number, (task, box) in enumerate(zip(tasks, boxes, strict=True)):
             before = judge.mean(judge.before, areas[number])
-            candidates = _checked(
-                attempts[number], np.inf if self.exact or not task.hiding else TRACE * before
-            )
+            candidates = _checked(attempts[number])
             region = Region(
                 box=box,
                 mask=self.objects[number][window(box)] * np.uint8(255),
@@ -117,19 +117,15 @@ class Contest:
         return tuple(regions)
 
 
-def _checked(attempts: dict[str, Attempt], most_left: float) -> dict[str, Candidate]:
+def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
     """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair."""
-    oddness = {
-        name: naturalness.oddness(each.flaws) for name, each in attempts.items() if each.baked.form == "fill"
-    }
+    oddness = {name: max(each.flaws.values()) for name, each in attempts.items() if each.baked.form == "fill"}
     passing = [odd for name, odd in oddness.items() if not naturalness.worst(attempts[name].flaws)]
     candidates = {}
     for name, each in attempts.items():
         flaw = naturalness.worst(each.flaws)
-        if not flaw and name in oddness and oddness[name] > 1.1 * min(passing) + 0.03:
+        if not flaw and name in oddness and oddness[name] > min(passing) + 0.1:
             flaw = "a rougher fill than another"
-        if not flaw and name in oddness and each.score > most_left:
-            flaw = "a trace that still draws the eye"
         candidates[name] = Candidate(
             score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked
         )

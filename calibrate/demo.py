@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from calibrate.attention import STAND_IN, with_stand_in
-from calibrate.contest import Progress
-from calibrate.room import calibrate, within
+from calibrate.contest import Progress, within
+from calibrate.room import calibrate
 from declutter_cam.arrays import Array, Box, window
 from declutter_cam.frame import Frame
 from declutter_cam.live.filter import Filter

@@ -69,6 +69,12 @@ def solid(mask: Array) -> Array:
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0
 
 
+def tidy(mask: Array) -> Array:
+    """Without specks, or pinholes."""
+    pieces = parts(mask, 0.08 * mask.sum())
+    return solid(np.any(pieces, 0)) if pieces else mask
+
+
 def hull(mask: Array) -> Array:
     outline = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
     return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), outline, (1,)) > 0

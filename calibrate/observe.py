@@ -107,7 +107,7 @@ def _median(pictures: list[Array], hidden: list[Array]) -> tuple[Array, Array]:
 
 def picture_area(rgb: Array) -> Array:
     """False on black bars at the sides, top or bottom."""
-    dark = rgb.max(2) < 20
+    dark = cv2.inRange(rgb, np.zeros(3), np.full(3, 19.0)) > 0
     area = np.zeros(dark.shape, bool)
     rows, columns = (np.flatnonzero(dark.mean(axis) < 0.995) for axis in (1, 0))
     if len(rows) and len(columns):

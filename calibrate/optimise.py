@@ -15,12 +15,14 @@ from calibrate.saliency.model import to_density
 from calibrate.tensors import to_tensor
 from declutter_cam.arrays import Array, size_of
 
-STEPS = 16
 SIMILARITY = 2.0
 """β in the paper: the weight of leaving the picture outside the region as it was."""
 JITTER = 4
 """Each step sees the picture shifted by up to this much, and perhaps mirrored. An edit that only works on
 one exact alignment is fooling the guide."""
+
+
+FADED = ("a haze", "a smear", "a plant that is not green")
 
 
 class Objective:
@@ -37,9 +39,9 @@ class Objective:
         self._before = self._density(self._view, jitter=False)
 
     def minimise(
-        self, operators: Sequence[Operator], stepped: Callable[[], None], steps: int = STEPS
+        self, operators: Sequence[Operator], stepped: Callable[[float], None], steps: int | None = None
     ) -> None:
-        """Fit each operator to its own region, in place."""
+        """Fit each operator to its own region, in place. `stepped` is told the share that is done."""
         regions = [self._placed(each, each.cut(each.site.mask)) for each in operators]
         untouched = 1.001 - torch.stack(regions).amax(0)
         # S is scaled so that the untouched picture keeps the saliency it had when the peak was 1.
@@ -62,7 +64,8 @@ class Objective:
 
         _pick_starts(operators, saliency_terms)
         adam = torch.optim.Adam([{"params": each.parameters(), "lr": each.rate} for each in operators])
-        for _ in range(steps):
+        steps = operators[0].steps if steps is None else steps
+        for step in range(steps):
             outputs = [each() for each in operators]
             loss = saliency_terms(outputs).sum()
             for each, output in zip(operators, outputs, strict=True):
@@ -74,7 +77,7 @@ class Objective:
             with torch.no_grad():
                 for each in operators:
                     each.after_step()
-            stepped()
+            stepped((step + 1) / steps)
 
     def _placed(self, operator: Operator, layer: Tensor) -> Tensor:
         """A layer over the operator's focus, drawn on an empty picture of the guide's size."""
@@ -116,4 +119,4 @@ def _pick_starts(operators: Sequence[Operator], saliency_terms: Callable[[list[T
 def _worst_flaw(operator: Operator) -> float:
     """A faded look gives an edit away, but it is what someone who asks for camouflage is asking for."""
     flaws = operator.flaws()
-    return max(value for name, value in flaws.items() if not (operator.task.insisted and name == "a haze"))
+    return max(value for name, value in flaws.items() if not (operator.task.insisted and name in FADED))

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from calibrate import masks
-from calibrate.contest import Contest, Progress
+from calibrate.contest import Contest, Progress, within
 from calibrate.observe import check_large_enough, observe
 from calibrate.operators import all_operators
-from calibrate.room import THRESHOLD, survey, within
+from calibrate.room import THRESHOLD
+from calibrate.survey import survey
 from declutter_cam.arrays import Array, size_of
 from declutter_cam.errors import DeclutterError
 from declutter_cam.profile.model import Profile
@@ -29,7 +30,7 @@ def edit_photo(
     if mask is not None:
         objects = _separated(mask > mask.max() / 2)
     else:
-        small, found = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3))
+        small, found, _ = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3), photo=True)
         speaker, seen = (
             cv2.resize(each, size, interpolation=cv2.INTER_NEAREST) for each in (small.speaker, small.seen)
         )

@@ -1,43 +1,79 @@
 """From where the eye goes to whole objects."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from calibrate import masks
+from calibrate import kinds, masks
 from calibrate.observe import picture_area
 from calibrate.segment import Outline, Segmenter
-from declutter_cam.arrays import Array, Box, grow
+from declutter_cam.arrays import Array, Box, Size, grow
 from declutter_cam.profile.model import Profile
 
 ROWS = 288
 """Objects are chosen at this height, then outlined at the plate's own."""
 SMALLEST, LARGEST = 0.0003, 0.17
 """The share of the picture that an object may cover. Larger things are the room itself."""
+WHOLE = 0.35
+"""The least chance of being a thing at which an outline is taken for one."""
+
+
+@dataclass(eq=False)
+class Reading:
+    outline: Outline
+    mask: Array
+    """At the finder's size."""
+    thing: float
+    """The chance that it is a whole object."""
+    part: float
+    """The chance that it is only a part of one."""
+
+    @property
+    def whole(self) -> bool:
+        return self.thing > WHOLE
+
+
+def working_size(size: Size) -> Size:
+    return max(round(ROWS * size[0] / size[1]), 8), ROWS
+
+
+def traced(room: Profile, outline: Outline) -> Array:
+    """At the plate's size. The model's edges are dotted where it is unsure, so they are closed first."""
+    kept = masks.widened(masks.tidy(outline.mask(working_size(room.size))), 2)
+    mask = outline.mask(room.size) & (masks.coverage(kept, room.size) > 0.5)
+    mask = masks.solid(masks.closed(mask, room.size[1] / 160))
+    result: Array = mask & picture_area(room.plate) & ((room.speaker == 0) | (room.seen > 0))
+    return result
+
+
+def _overlap(first: Array, second: Array) -> float:
+    return float((first & second).sum() / (first | second).sum())
 
 
 class ObjectFinder:
-    """Finds objects in one room, never the same one twice. Masks are boolean, at the plate's size."""
+    """Finds objects in one room, never the same one twice. Masks are boolean, at the plate's size.
 
-    def __init__(self, room: Profile) -> None:
-        self._room = room
-        self.size = (max(round(ROWS * room.size[0] / room.size[1]), 8), ROWS)
+    People in the background count as objects only in a `photo`. In a call they would walk out of their edit.
+    """
+
+    def __init__(self, room: Profile, *, photo: bool = False) -> None:
+        self._room, self._photo, self.size = room, photo, working_size(room.size)
         self._area = picture_area(room.plate)
         self._blocked = (room.speaker > 0) & (room.seen == 0)
         self._speaker = masks.coverage(room.speaker > 0, self.size) > 0.5
         self._near_speaker = masks.widened(self._speaker, 5)
         self._open = (masks.coverage(self._area & (room.seen > 0), self.size) > 0.9) & ~self._near_speaker
-        small = cv2.resize(room.plate, self.size, interpolation=cv2.INTER_AREA)
-        lab: Array = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
+        lab = cv2.cvtColor(cv2.resize(room.plate, self.size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
         contrast = np.minimum(
             cv2.absdiff(lab, cv2.medianBlur(lab, 61)).astype(np.float32) * np.array([1, 3, 3], np.float32), 60
         ).sum(2)
         self._contrast = cv2.GaussianBlur(contrast, (0, 0), 2.5)
-        self._detail = np.minimum(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2), 60)
-        self._boxes: set[Box] = set()
-        self._edges = cv2.dilate(self._detail, np.ones((3, 3)))
-        self._lab = lab - np.array([0, 128, 128], np.float32)
+        self._chroma = np.linalg.norm(lab[..., 1:] - np.float32(128), axis=2)
+        self._readings: list[Reading] = []
+        self._chosen: list[Reading] = []
+        self._taken = np.zeros_like(self._open)
 
     @cached_property
     def _segmenter(self) -> Segmenter:
@@ -49,32 +85,66 @@ class ObjectFinder:
         spill = 2 * cv2.GaussianBlur(saliency * self._near_speaker, (0, 0), 0.035 * ROWS)
         own = np.maximum(saliency - spill, 0)
         # A blob's centre often lies between objects, so aim at what stands out within it.
-        appeal = (
-            own * self._contrast * ((saliency > threshold) & (own > 0.6 * threshold) & (self._contrast > 6))
-        )
+        appeal = own * self._contrast * ((saliency > threshold) & (own > 0.6 * threshold))
         found = []
         for _ in range(prompts):
-            appeal *= self._open
-            if not appeal.any():
+            if not (point := self._next_point(appeal)):
                 break
-            y, x = map(int, np.unravel_index(appeal.argmax(), appeal.shape))
-            away = masks.distance_to(self._spot(x, y))
-            outline = self._object_at(x, y, own)
-            self._open &= away > 7
-            appeal *= np.minimum(0.4 + away / 80, 1)  # Let every blob have a turn.
-            if outline and saliency[outline.mask(self.size)].mean() > 0.45 * threshold:
-                self._open &= ~masks.widened(outline.mask(self.size), 6)
-                found.append(outline)
-        traced = (self._traced(outline) for outline in found if not self._is_support(outline, found))
-        return [mask for mask in traced if (mask & (self._room.speaker == 0)).any()]
+            reading = self._object_at(*point)
+            if reading and reading.whole and self._stands_out(reading.mask, saliency, threshold):
+                found += self._take(reading)
+        return found
 
-    def _is_support(self, outline: Outline, found: list[Outline]) -> bool:
-        """A seat or a table top has the shapes of other finds cut out of it."""
-        raw = outline.mask(self.size)
-        others = np.any(
-            [np.zeros_like(raw), *(each.mask(self.size) for each in found if each is not outline)], 0
-        )
-        return bool((masks.hull(raw) & ~raw & others).sum() > 0.15 * raw.sum())
+    def _stands_out(self, mask: Array, saliency: Array, threshold: float) -> bool:
+        """A large, dull thing is often only the backdrop of what is being looked at."""
+        ring = masks.widened(mask, 8) & ~masks.widened(mask, 2) & ~self._near_speaker
+        if saliency[mask].mean() < 0.45 * threshold or not ring.any():
+            return False
+        vivid = self._chroma[mask].mean() > self._chroma[ring].mean() + 10
+        return bool(mask.mean() < 0.012 or vivid or saliency[mask].mean() > 1.2 * saliency[ring].mean())
+
+    def neighbours(self, saliency: Array, prompts: int) -> tuple[list[Array], list[Array]]:
+        """What leans on the finds so far: scraps that may go with them, and larger things to keep whole."""
+        appeal, scraps, bystanders = np.sqrt(saliency) * self._contrast, [], []
+        for _ in range(prompts):
+            if not (point := self._next_point(appeal, masks.widened(self._taken, 10))):
+                break
+            reading = self._object_at(*point)
+            if not reading or not (reading.whole or reading.thing + reading.part > 0.8):
+                continue
+            mask, beside = reading.mask, masks.widened(self._taken, 4) & ~self._taken
+            if mask.mean() < 0.005 and mask[beside].any():
+                scraps += self._take(reading)
+            elif reading.whole and not mask[self._taken].mean() > 0.1:
+                self._open &= ~mask
+                # A thing that the finds stand well in front of is their backdrop, and has to be continued.
+                behind = masks.touching(self._taken, masks.widened(mask, 4))
+                around = masks.widened(behind, 4) & ~masks.widened(behind, 2)
+                if around.any() and mask[around].mean() < 0.12:
+                    bystanders.append(traced(self._room, reading.outline))
+        return scraps, bystanders
+
+    def uncovered(self, objects: list[Array]) -> Profile:
+        """The room, with what the selfie model's coarse outline took of `objects` given back to them.
+
+        Otherwise a scrap of a hidden object would cling to the speaker. `objects` are extended in place.
+        """
+        room, hidden = self._room, self._room.seen == 0
+        if not (masks.widened(self._taken, 3) & self._near_speaker).any():
+            return room
+        reach = room.size[1] / 30
+        person = masks.narrowed(room.speaker > 0, reach)
+        for part in masks.parts(self._speaker):
+            answers = self._segmenter.within(masks.bounds(part), self.size)
+            best = max(answers, key=lambda each: _overlap(each.mask(self.size), part))
+            sure = _overlap(best.mask(self.size), part) > 0.85
+            person |= masks.widened(best.mask(room.size), 1) if sure else masks.coverage(part, room.size) > 0
+        outlines = np.any([each.outline.mask(room.size) for each in self._chosen], 0) & hidden & ~person
+        freed = np.zeros_like(hidden)
+        for mask in objects:
+            mask |= masks.touching(outlines | mask, mask) & masks.widened(mask, reach)
+            freed |= mask & outlines
+        return room.replace(speaker=room.speaker * ~freed, seen=room.seen | freed * np.uint8(255))
 
     def pointed_at(self, x: float, y: float) -> Array:
         """The object at a pixel of the plate."""
@@ -82,8 +152,10 @@ class ObjectFinder:
             min(int(v * new / old), new - 1)
             for v, new, old in zip((x, y), self.size, self._room.size, strict=True)
         )
-        outline = self._object_at(x, y, None) or max(self._ask(x, y), key=lambda each: each.quality)
-        return self._traced(outline)
+        reading = self._object_at(x, y)
+        return traced(
+            self._room, reading.outline if reading else max(self._ask(x, y), key=lambda each: each.quality)
+        )
 
     def boxed(self, box: Box) -> Array:
         """The object that fills a box on the plate; or the box itself, if no one object does."""
@@ -91,109 +163,85 @@ class ObjectFinder:
         x, y, width, height = box
         whole[y : y + height, x : x + width] = True
         outline = max(self._segmenter.within(box, self._room.size), key=lambda each: each.quality)
-        mask = self._traced(outline) & masks.widened(whole, 0.15 * max(width, height))
+        mask = traced(self._room, outline) & masks.widened(whole, 0.15 * max(width, height))
         return mask if mask.sum() > 0.25 * width * height else whole & ~self._blocked
 
-    def _spot(self, x: int, y: int) -> Array:
-        spot = np.zeros_like(self._open)
-        spot[y, x] = True
-        return spot
+    def _next_point(self, appeal: Array, within: Array | bool = True) -> tuple[int, int] | None:
+        """The most appealing spot not yet tried. `appeal` is lowered there, so that every blob has a turn."""
+        left = appeal * (self._open & within & (self._contrast > 6))
+        if not left.any():
+            return None
+        y, x = map(int, np.unravel_index(left.argmax(), left.shape))
+        away = np.linalg.norm(masks.coordinates(left) - (y, x), axis=2)
+        self._open &= away > 6
+        appeal *= np.minimum(0.4 + away / 80, 1)
+        return x, y
+
+    def _take(self, reading: Reading) -> list[Array]:
+        new = (reading.mask & ~self._taken).sum() > 0.1 * reading.mask.sum()
+        self._taken |= reading.mask
+        self._chosen.append(reading)
+        self._open &= ~masks.widened(reading.mask, 3)
+        mask = traced(self._room, reading.outline)
+        return [mask] if new and (mask & (self._room.speaker == 0)).any() else []
 
     def _ask(self, x: int, y: int) -> list[Outline]:
         return self._segmenter.at((x + 0.5) / self.size[0], (y + 0.5) / self.size[1])
 
-    def _object_at(self, x: int, y: int, saliency: Array | None) -> Outline | None:
-        """The largest reading of a point that holds up when asked for again by its box.
+    def _object_at(self, x: int, y: int) -> Reading | None:
+        """The largest reading of a point that is a whole object; failing that, the likeliest."""
+        readings = []
+        for answer in sorted(self._ask(x, y), key=lambda each: -(each.logits > 0).sum()):
+            mask = masks.tidy(answer.mask(self.size))
+            if answer.stability > 0.6 and (reading := self._confirmed(mask, 0.02, (0.75, 1.35))):
+                readings.append(reading)
+                if reading.whole:
+                    break
+                if reading.thing + reading.part < 0.2:
+                    self._open &= ~masks.narrowed(reading.mask, 1) | (reading.mask.mean() > 0.02)
+        best = max(readings, key=lambda each: each.thing, default=None)
+        if best is None or best.thing + best.part < 0.5:
+            return best
+        # A picture's frame is a slightly larger object around this one. Around a part, look further.
+        for margin in (0.16,) if best.whole else (0.3, 0.9):
+            larger = self._confirmed(best.mask, margin, (1.08, (1.2 + 2.2 * margin) ** 2))
+            if larger and larger.whole and larger.thing > 0.7 * best.thing:
+                return larger
+        return best
+
+    def _confirmed(self, mask: Array, margin: float, growth: tuple[float, float]) -> Reading | None:
+        """The best answer to a box around `mask`, among those whose area changes by `growth`.
 
         SAM's quality estimate means little for a point, which is ambiguous, and a lot for a box.
         """
-        answers = self._ask(x, y)
-        if (
-            saliency is not None
-            and saliency[y, x] > 0.6 * saliency[masks.widened(self._spot(x, y), 20)].max()
-        ):
-            # Near the top of a blob, the blob's own extent is a good hint at the object's.
-            box = masks.bounds(masks.touching(saliency > 0.5 * saliency[y, x], self._spot(x, y)))
-            if box not in self._boxes:
-                self._boxes.add(box)
-                boxed = self._segmenter.within(grow(box, (box[2] + box[3]) // 8, self.size), self.size)
-                answers += [each for each in boxed if each.stability > 0.85 and each.mask(self.size)[y, x]]
-        readings = [each for each in answers if each.stability > 0.7 and self._is_object(each, saliency)]
-        for reading in sorted(readings, key=lambda each: -(each.logits > 0).sum())[:2]:
-            if outline := self._confirmed(reading, 0.02, (0.75, 1.35), saliency):
-                # A picture's frame or a screen's bezel is a slightly larger object around this one.
-                return self._confirmed(outline, 0.16, (1.08, 2.3), saliency) or outline
-        return None
-
-    def _confirmed(
-        self, outline: Outline, margin: float, growth: tuple[float, float], saliency: Array | None
-    ) -> Outline | None:
-        """The best answer to a box around `outline`, among those whose area changes by `growth`."""
-        mask = self._tidy(outline.mask(self.size))
-        box = masks.bounds(mask)
-        around = grow(box, round(margin * (box[2] * box[3]) ** 0.5), self.size)
-        answers = []
-        for answer in self._segmenter.within(around, self.size):
-            whole = self._tidy(answer.mask(self.size))
-            ratio = whole.sum() / mask.sum()
-            alike = (whole & mask).sum() > 0.8 * mask.sum() and growth[0] < ratio < growth[1]
-            sure = answer.quality > 0.8 and answer.stability > (0.9 if growth[0] > 1 else 0.82)
-            if alike and sure and self._is_object(answer, saliency):
-                answers.append((answer.quality * answer.stability * whole.sum() ** 0.5, answer))
-        return max(answers, key=lambda each: each[0])[1] if answers else None
-
-    def _is_object(self, outline: Outline, saliency: Array | None) -> bool:
-        raw = outline.mask(self.size)
-        mask = self._tidy(raw)
         if not SMALLEST < mask.mean() < LARGEST:
-            return False
-        hull, rim = masks.hull(mask), mask & ~masks.narrowed(mask, 1.5)
-        # A chair or a headset wraps around its owner; a picture behind them only meets them at one side.
-        if (rim & self._near_speaker).sum() > 0.45 * rim.sum() or (
-            hull & self._speaker
-        ).sum() > 0.45 * mask.sum():
-            return False
-        # An outline that crosses bare surface has cut something in two.
-        inland = rim & ~self._near_speaker
-        if not inland.any() or (self._edges[inland] > (8 if outline.stability > 0.95 else 14)).mean() < 0.72:
-            return False
-        solidity = (raw & mask).sum() / (hull & ~self._speaker).sum()
-        if saliency is None:
-            return bool(solidity > 0.4)
-        core, ring = masks.narrowed(raw, 3), masks.widened(mask, 8) & ~masks.widened(mask, 2) & ~self._speaker
-        if not ring.any():
-            return False
-        # One colour that carries on all around is a panel of a sofa or a patch of wall.
-        alike = np.abs((self._lab - np.median(self._lab[mask], 0)) / (30, 7, 7)).max(2) < 1
-        patterned = core.any() and np.median(self._detail[core]) > 2 * np.median(self._detail[ring]) + 3
-        if alike[mask].mean() > 0.65 and alike[ring].mean() > 0.2 and not patterned:
-            return False
-        tint = np.median(self._lab[mask, 1:], 0)
-        tinted = np.linalg.norm(self._lab[..., 1:] - tint, axis=2) < 0.3 * np.linalg.norm(tint) - 3
-        if mask.mean() > 0.004 and tinted[mask].mean() > 0.7 and tinted[ring].mean() > 0.12 and not patterned:
-            return False  # The same for a strong colour, which needs to carry on at one side only.
-        if mask.mean() < 0.004 or not core.any():
-            return bool(solidity > 0.5)
-        # A table top or a patch of floor is plainer than what stands on it.
-        plain = self._detail[core].mean() < max(0.55 * self._detail[ring].mean(), 4)
-        vivid = np.linalg.norm(self._lab[core].mean(0)[1:]) > np.linalg.norm(self._lab[ring].mean(0)[1:]) + 12
-        watched = saliency[mask].mean() > (1.0 if mask.mean() < 0.015 else 1.3) * saliency[ring].mean()
-        if plain and not vivid:
-            return bool(solidity > 0.9 and saliency[mask].mean() > 1.5 * saliency[ring].mean())
-        return bool(
-            solidity > (0.62 if mask.mean() < 0.012 else 0.74)
-            and (watched or vivid or (mask.mean() < 0.015 and solidity > 0.75))
+            return None
+        if growth[0] < 1 and (known := [each for each in self._readings if _overlap(each.mask, mask) > 0.85]):
+            return known[0]
+        box, answers = masks.bounds(mask), []
+        for answer in self._segmenter.within(
+            grow(box, round(margin * (box[2] * box[3]) ** 0.5), self.size), self.size
+        ):
+            whole = masks.tidy(answer.mask(self.size))
+            alike = (whole & mask).sum() > 0.8 * mask.sum() and growth[0] < whole.sum() / mask.sum() < growth[
+                1
+            ]
+            sure = answer.quality > 0.7 and answer.stability > (0.86 if growth[0] > 1 else 0.76)
+            if alike and sure and whole.mean() < LARGEST and not self._is_worn(whole):
+                answers.append((answer.quality * answer.stability * whole.sum() ** 0.5, answer, whole))
+        if not answers:
+            return None
+        _, outline, whole = max(answers, key=lambda each: each[0])
+        chances = kinds.chances(self._room.plate, whole, outline)
+        self._readings.append(
+            Reading(outline, whole, chances["thing"] + self._photo * chances["person"], chances["part"])
         )
+        return self._readings[-1]
 
-    @staticmethod
-    def _tidy(mask: Array) -> Array:
-        """Without specks, or pinholes."""
-        pieces = masks.parts(mask, 0.08 * mask.sum())
-        return masks.solid(np.any(pieces, 0)) if pieces else mask
-
-    def _traced(self, outline: Outline) -> Array:
-        """At the plate's size. The model's edges are dotted where it is unsure, so they are closed first."""
-        kept = masks.coverage(masks.widened(self._tidy(outline.mask(self.size)), 2), self._room.size) > 0.5
-        mask = masks.solid(masks.closed(outline.mask(self._room.size) & kept, self._room.size[1] / 160))
-        traced: Array = mask & self._area & ~self._blocked
-        return traced
+    def _is_worn(self, mask: Array) -> bool:
+        """A chair or a headset wraps around its owner; a picture behind them only meets them at one side."""
+        rim = mask & ~masks.narrowed(mask, 1.5)
+        return bool(
+            (rim & self._near_speaker).sum() > 0.45 * rim.sum()
+            or (masks.hull(mask) & self._speaker).sum() > 0.45 * mask.sum()
+        )

@@ -2,26 +2,22 @@
 
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
 
-from calibrate import masks
-from calibrate.attention import Judge, distraction, empty_room_peak
-from calibrate.contest import WORTHWHILE, Contest, Progress
+from calibrate.contest import WORTHWHILE, Contest, Progress, within
+from calibrate.heaps import grouped
 from calibrate.observe import observe
 from calibrate.regions import ObjectFinder
-from calibrate.sites import arranged, grouped
+from calibrate.saliency.referee import load_referee
+from calibrate.survey import survey
 from declutter_cam.arrays import Array, Box, window
 from declutter_cam.errors import DeclutterError
 from declutter_cam.profile.model import MAX_REGIONS, Profile, Region
 from declutter_cam.profile.stills import edited
 
 THRESHOLD = 0.15
-MOST_REGIONS = 8
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda doing, share: progress(doing, start + share * (end - start))
+DECISIVE, NOTABLE = 0.42, 0.025
+"""An edit must take the first share of its object's gaze, unless it takes the second share of the room's."""
 
 
 def calibrate(
@@ -29,44 +25,25 @@ def calibrate(
 ) -> Profile:
     """Find and quiet the distractors in RGB frames of one room."""
     progress("Watching the room", 0)
-    room, objects = survey(observe(frames), threshold, within(progress, 0.1, 0.4))
-    regions = Contest(room, objects).run(within(progress, 0.4, 1))
+    room, objects, fills = survey(observe(frames), threshold, within(progress, 0.05, 0.7))
+    regions = Contest(room, objects, fills=fills).run(within(progress, 0.7, 1))
     return room.replace(regions=_no_worse(room, regions))
-
-
-def survey(room: Profile, threshold: float, progress: Progress) -> tuple[Profile, list[Array]]:
-    """The room with its saliency scale set, and its distractors, strongest first."""
-    progress("Predicting where eyes go", 0)
-    if not room.speaker.any():
-        room = room.replace(peak=empty_room_peak(room.view))
-    finder = ObjectFinder(room)
-    progress("Outlining objects", 0.3)
-    objects = finder.salient(distraction(room, room.view, finder.size), threshold, prompts=16)
-    if objects:
-        # With the strongest distractors gone, the eye moves on. A rough fill is enough to see where to.
-        progress("Looking again", 0.8)
-        small = cv2.resize(room.view, finder.size, interpolation=cv2.INTER_AREA)
-        gone = masks.coverage(masks.widened(np.any(objects, 0), room.size[1] / 100), finder.size) > 0
-        cleared = cv2.inpaint(small, gone.astype(np.uint8), 3, cv2.INPAINT_TELEA)
-        room_now = room if room.speaker.any() else room.replace(peak=empty_room_peak(cleared))
-        objects += finder.salient(distraction(room_now, cleared, finder.size), threshold, prompts=6)
-    return room, arranged(room, objects)[:MOST_REGIONS]
 
 
 def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
     """Edits are scored a few at a time. Together they must still quiet each object, and the room."""
     if not room.speaker.any() or not any(region.edit for region in regions):
         return regions
-    judge = Judge(room.view)
-    after = judge.after(edited(room.view, regions, room.speaker), judge.area(room.speaker == 0))
+    before, after = (
+        load_referee().predict(each) for each in (room.view, edited(room.view, regions, room.speaker))
+    )
+    before, after = (each / each.sum() * (room.speaker == 0) for each in (before, after))
 
     def helps(region: Region) -> bool:
-        mask = np.zeros(room.seen.shape, bool)
-        mask[window(region.box)] = region.mask > 0
-        area = judge.area(mask & (room.speaker == 0))
-        return judge.mean(after, area) < (1 - WORTHWHILE) * judge.mean(judge.before, area)
+        was, now = (float(each[window(region.box)][region.mask > 0].sum()) for each in (before, after))
+        return now < (1 - (WORTHWHILE if was - now > NOTABLE * before.sum() else DECISIVE)) * was
 
-    better = after.sum() < judge.before.sum()
+    better = after.sum() < before.sum()
     return tuple(region if better and helps(region) else region.replace(choice=None) for region in regions)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,9 +12,11 @@ from transformers.utils import logging as transformers_logging
 
 from calibrate import hub
 from calibrate.tensors import device, imagenet_scaled, to_tensor
-from declutter_cam.arrays import Array, Box, Size, size_of
+from declutter_cam.arrays import Array, Box, Size, grow, size_of, window
 
 SIDE = 1024
+CELLS = 64
+"""The side of the picture's encoding."""
 
 
 @cache
@@ -25,12 +28,14 @@ def load_sam() -> Sam2Model:
     return model
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outline:
     logits: Array
     """(256, 256) over the whole picture; positive inside the object."""
     quality: float
     """The model's own estimate of its overlap with a true object."""
+    token: Array
+    """The model's inner description of it."""
 
     def mask(self, size: Size) -> Array:
         return cv2.resize(self.logits, size, interpolation=cv2.INTER_LINEAR) > 0
@@ -42,29 +47,42 @@ class Outline:
 
 
 class Segmenter:
-    """Encodes one picture, then answers prompts. Coordinates are shares of its width and height."""
+    """Encodes one picture, then answers prompts. Coordinates are shares of its width and height.
+
+    Only the part of the encoding around a prompt is decoded, which is four times quicker.
+    """
 
     def __init__(self, rgb: Array) -> None:
         method = cv2.INTER_AREA if min(size_of(rgb)) > SIDE else cv2.INTER_CUBIC
         pixels = imagenet_scaled(to_tensor(cv2.resize(rgb, (SIDE, SIDE), interpolation=method)))
-        self._embedding = load_sam().get_image_embeddings(pixels)
+        self._layers = load_sam().get_image_embeddings(pixels)
+        self._places = load_sam().get_image_wide_positional_embeddings()
 
     def at(self, x: float, y: float) -> list[Outline]:
         """Three readings of the point: roughly a detail, a part and a whole."""
-        return self._ask("input_points", [[[[x, y]]]])
+        point = torch.tensor([[[[x, y]]]], dtype=torch.float32, device=device()) * SIDE
+        cells = grow((int(x * CELLS), int(y * CELLS), 1, 1), 18, (CELLS, CELLS))
+        return self._decoded(cells, input_points=point, input_labels=torch.ones_like(point[..., 0]).int())
 
     def within(self, box: Box, size: Size) -> list[Outline]:
-        x, y, width, height = box
-        return self._ask(
-            "input_boxes", [[[x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]]]]
-        )
+        corner, sides = np.reshape(box, (2, 2)) / size
+        corners = torch.tensor([[[*corner, *(corner + sides)]]], dtype=torch.float32, device=device()) * SIDE
+        x, y, width, height = (int(share * CELLS) for share in (*corner, *sides))
+        cells = grow((x, y, width + 1, height + 1), 10, (CELLS, CELLS))
+        return self._decoded(cells, input_boxes=corners)
 
     @torch.no_grad()
-    def _ask(self, kind: str, prompt: object) -> list[Outline]:
-        place = torch.tensor(prompt, dtype=torch.float32, device=device()) * SIDE
-        answer = load_sam()(image_embeddings=self._embedding, **{kind: place})
-        logits, qualities = answer.pred_masks[0, 0].cpu().numpy(), answer.iou_scores[0, 0].tolist()
-        return [
-            Outline(np.ascontiguousarray(each), quality)
-            for each, quality in zip(logits, qualities, strict=True)
-        ]
+    def _decoded(self, cells: Box, **prompt: Any) -> list[Outline]:
+        sparse, dense = load_sam().get_prompt_embeddings(**prompt)
+
+        def part(side: int) -> tuple[slice, slice]:
+            x, y, width, height = (value * side // CELLS for value in cells)
+            return window((x, y, width, height))
+
+        *fine, coarse, places, dense = (
+            each[:, :, *part(each.shape[2])] for each in (*self._layers, self._places, dense)
+        )
+        found, qualities, tokens, _ = load_sam().mask_decoder(coarse, places, sparse, dense, True, fine)
+        logits = np.full((3, 4 * CELLS, 4 * CELLS), -20, np.float32)
+        logits[:, *part(4 * CELLS)] = found[0, 0].cpu().numpy()
+        return list(map(Outline, logits, qualities[0, 0].tolist(), tokens[0, 0].cpu().numpy()))

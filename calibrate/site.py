@@ -6,12 +6,14 @@ from typing import Literal
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from calibrate import masks
 from declutter_cam.arrays import Array, Box, Size, grow, size_of, window
 
-Margin = Literal["rim", "shadow", "border"]
-"""What a hole takes in besides the object: its fringe; its shadow and cord too; or also a pale border."""
+Margin = Literal["rim", "shadow", "wide"]
+"""What a hole takes in besides the object: its fringe; its shadow and cord too; or also whatever lies close,
+such as a pale border or a reflection."""
 WORK_AREA = 7000
 """The most pixels that an object covers at its working size."""
 WORK_CROP = 100_000
@@ -42,8 +44,13 @@ class Site:
         tight, area = masks.bounds(mask), np.count_nonzero(mask)
         self.box: Box = grow(tight, round(0.7 * math.sqrt(area) + 70 * self.unit), size_of(plate))
         crop = window(self.box)
-        self._full_others = objects[crop] & ~mask[crop]
-        self.full, self.full_mask, self._full_room = plate[crop], mask[crop], room[crop] & ~objects[crop]
+        # Where two outlines nearly agree, the slivers between them belong to neither.
+        others = objects[crop] & ~mask[crop]
+        self._full_others = others & masks.widened(
+            masks.narrowed(others, 1.5 * self.unit + 1), 3 * self.unit + 2
+        )
+        self.full, self.full_mask = plate[crop], mask[crop]
+        self._full_room = room[crop] & ~self._full_others & ~self.full_mask
         self.scale = math.ceil(math.sqrt(max(area / WORK_AREA, self.full_mask.size / WORK_CROP, 1)) - 0.25)
         self.size: Size = (-(-self.box[2] // self.scale), -(-self.box[3] // self.scale))
         self.image = self.shrunk(self.full).astype(np.float32) / 255
@@ -59,6 +66,12 @@ class Site:
         """Other objects, which may or may not be edited too."""
         self.source = room & ~self.hole
         """What a fill may learn from and must meet."""
+
+    def spare(self, mask: Array) -> None:
+        """Keep the hole's margin off things already taken away, which the user may yet bring back."""
+        spared = self.shrunk(mask[window(self.box)].astype(np.float32)) > 0.5
+        spared &= self.hole & ~masks.widened(self.mask > 0, 4.5 * self.unit / self.scale + 1) & ~self.unseen
+        self.hole, self.source = self.hole & ~spared, self.source | spared
 
     def shrunk(self, image: Array) -> Array:
         """Full size to working size."""
@@ -135,9 +148,17 @@ class Site:
         size = math.sqrt(body.sum())
         body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))
         hole = self._with_shadow(body, room, rim) if self._margin != "rim" else masks.widened(body, rim)
-        # A sliver of room left between the hole and the speaker is all shadow and stray hair.
+        if self._margin == "wide":
+            reach = min(0.06 * size + 7 * unit, 16 * unit)
+            lowered = ndimage.shift(body, (reach, 0), order=0)
+            hole |= masks.closed(masks.widened(body, reach + 1) | masks.widened(lowered, reach), 2 * reach)
+        # A sliver of bare room left between the hole and the speaker is all shadow and stray hair.
         gaps = masks.closed(hole | unseen, 16 * unit) & masks.widened(hole, 32 * unit) & room & ~hole
-        hole |= masks.touching(gaps, masks.widened(unseen, 2))
+        for gap in masks.parts(
+            masks.touching(gaps, masks.widened(unseen, 2)) & masks.touching(gaps | hole, hole)
+        ):
+            if np.ptp(np.percentile(self.image[gap], (10, 90), 0), 0).max() < 0.2:
+                hole |= gap
         hole = masks.closed(hole | (masks.widened(hole, 20 * unit) & unseen), 2)
         hole |= masks.solid(hole) & masks.widened(unseen, 60 * unit)
         # The object probably carries on behind the speaker, who will move.
@@ -155,7 +176,7 @@ class Site:
         hole = masks.widened(body | cords, rim)
         reach = min(0.12 * size + 8 * unit, 30 * unit)
         hole = masks.touching(
-            hole | _shadow(smooth, hole, room, bare, reach, self._margin == "border") & room, hole
+            hole | _shadow(smooth, hole, room, bare, reach, self._margin == "wide") & room, hole
         )
         return hole | (cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5)
 

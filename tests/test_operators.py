@@ -6,14 +6,14 @@ import pytest
 import torch
 from skimage import data as samples
 
-from calibrate import blanks, naturalness
+from calibrate import blanks, critic, naturalness
 from calibrate.demo import empty_room
+from calibrate.fill_marks import fill_marks
 from calibrate.fills.choices import Fills
 from calibrate.operators import all_operators
 from calibrate.operators.base import Task
 from calibrate.optimise import Objective
 from calibrate.site import Site
-from calibrate.strangeness import strangeness
 from declutter_cam import Filter, Profile
 from declutter_cam.arrays import window
 from declutter_cam.profile.model import Candidate, Region
@@ -41,7 +41,7 @@ def poster():
 def test_the_baked_edit_matches_torch(poster, name):
     """The stated tolerances are mean errors over the edit: 2 levels in a still, 3 through the live loop."""
     operator, site = all_operators()[name](poster), poster.site
-    Objective(ROOM, NOBODY, np.zeros((1, 1), np.float32)).minimise([operator], lambda: None)
+    Objective(ROOM, NOBODY, np.zeros((1, 1), np.float32)).minimise([operator], lambda _: None)
     with torch.no_grad():
         wanted, candidate = 255 * operator.result(), Candidate(score=0, parameters={}, baked=operator.bake())
     mask = site.full_mask * np.uint8(255)
@@ -90,7 +90,7 @@ def test_removal_keeps_a_line_straight(on_a_shelf):
     task, truth = on_a_shelf
     best = task.fills.ranked[0].image
     assert (np.abs(best - truth).max(2)[task.site.hole] > 0.1).mean() < 0.02
-    assert naturalness.worst(naturalness.fill_flaws(task.site, best)) is None
+    assert critic.verdict(task.site, best)[1] < critic.LIMIT
 
 
 @pytest.mark.parametrize("flaw", ["a smear", "bent lines", "a seam"])
@@ -102,7 +102,9 @@ def test_bad_fills_are_rejected(on_a_shelf, flaw):
         "bent lines": cv2.remap(truth, columns, rows + 6 * np.sin(columns / 4), cv2.INTER_LINEAR),
         "a seam": truth + np.float32(0.12),
     }[flaw]
-    assert naturalness.fill_flaws(task.site, np.where(task.site.hole[..., None], bad, truth))[flaw] > 1
+    result = np.where(task.site.hole[..., None], bad, truth)
+    assert fill_marks(task.site, result)[flaw] > 1
+    assert critic.verdict(task.site, result)[1] > critic.LIMIT
 
 
 @pytest.mark.parametrize("flaw", [None, "a colour foreign to the room", "a smear", "noise", "a haze"])
@@ -133,9 +135,7 @@ def test_a_texture_is_continued_and_a_smear_on_it_is_rejected():
     picture[200:270, 400:470] = (220, 30, 30)
     task = task_for(picture, (400, 200, 70, 70))
     best, smear = task.fills.ranked[0].image, task.fills.smooth.image
-    assert strangeness(task.site, best) < strangeness(task.site, smear)
-    assert naturalness.worst(naturalness.fill_flaws(task.site, best)) is None
-    assert naturalness.worst(naturalness.fill_flaws(task.site, smear))
+    assert critic.verdict(task.site, best)[1] < critic.LIMIT < critic.verdict(task.site, smear)[1]
 
 
 def test_only_simple_printed_things_can_be_blanked(poster):
@@ -152,7 +152,7 @@ def test_only_simple_printed_things_can_be_blanked(poster):
 def test_a_blanked_poster_cannot_be_read(poster):
     operator = all_operators()["conv"](poster)
     with torch.no_grad():
-        operator.begin(6)
+        operator.begin(7)
         face = cv2.cvtColor(operator.bake().values, cv2.COLOR_RGB2GRAY)[poster.site.full_mask]
         assert naturalness.worst(operator.flaws()) is None
     assert face.reshape(POSTER[:1:-1])[20:-20, 20:-20].std() < 3

@@ -8,15 +8,26 @@ import cv2
 import numpy as np
 
 from calibrate import masks
+from calibrate.critic import verdict
 from calibrate.fills import patches
+from calibrate.fills.edges import Edge, incoming
 from calibrate.fills.lines import along_lines
 from calibrate.fills.membrane import Membrane
-from calibrate.naturalness import edge_flaws, fill_flaws, oddness, worst
+from calibrate.fills.planes import with_planes
 from calibrate.site import Site
+from calibrate.tensors import to_bytes
+from calibrate.vectors import lengths
 from declutter_cam.arrays import Array, window
 
+SHAPES = ("smooth", "planes", "lines", "bold planes", "boldest planes", "blunt planes")
+"""The interpolated fills."""
+LEAST_EDGE = {"planes": 0.2, "bold planes": 0.6, "boldest planes": 1.6, "blunt planes": 0.5}
+"""The weight below which an edge is not continued."""
+SURE = 0.06
+"""A doubt so small that no other fill need be tried."""
 
-@dataclass
+
+@dataclass(eq=False)
 class Fill:
     name: str
     site: Site
@@ -28,15 +39,9 @@ class Fill:
     """The most that copied detail may stand out. Small, it admits a surface's grain but no edges."""
 
     @cached_property
-    def oddness(self) -> float:
-        """How unnatural it looks, for ranking. Within the check's limits it is below 1."""
-        flaws = fill_flaws(self.site, self.image)
-        return oddness(flaws) + 0.2 * bool(worst(flaws))
-
-    @cached_property
-    def roughness(self) -> float:
-        """A quick estimate of `oddness`."""
-        return oddness(edge_flaws(self.site, self.image))
+    def doubt(self) -> float:
+        """The chance that a viewer would notice it."""
+        return verdict(self.site, self.image)[1]
 
     def at_full_size(self, image: Array | None = None) -> Array:
         """float32 RGB of this fill, or of a refined `image` of it, with real detail and matching grain."""
@@ -53,63 +58,117 @@ def _band(grey: Array, width: float) -> Array:
     return cv2.GaussianBlur(grey, (0, 0), width / 2) - cv2.GaussianBlur(grey, (0, 0), 1.4 * width)
 
 
-def with_grain(site: Site, full: Array, most: float = 0.012) -> Array:
+def _calm_level(band: Array, mask: Array, stride: int) -> float:
+    """The deviation in the calmest parts of `mask`, where it is noise and not edges or pattern."""
+    energy = cv2.blur(band**2, (7, 7))[::stride, ::stride][mask[::stride, ::stride]]
+    return 1.3 * float(np.sqrt(max(np.percentile(energy, 10), 0))) if len(energy) else 0.0
+
+
+def with_grain(site: Site, full: Array, most: float = 0.008) -> Array:
     """Add, in place, as much fine noise as the flat parts of the surroundings have and the fill lacks."""
-    if not site.ring.any():
-        return full
-    ring, hole = (
-        site.enlarged(mask.astype(np.uint8), cv2.INTER_NEAREST) > 0 for mask in (site.ring, site.hole)
+    around = masks.widened(site.ring, 24) & site.source
+    around, hole = (
+        site.enlarged(mask.astype(np.uint8), cv2.INTER_NEAREST) > 0 for mask in (around, site.hole)
     )
-    crop = window(masks.bounds(ring | hole))
-    ring, hole, random = ring[crop], hole[crop], np.random.default_rng(0)
+    crop = window(masks.bounds(around | hole))
+    hole, random = hole[crop], np.random.default_rng(0)
     outside = cv2.cvtColor(site.full[crop], cv2.COLOR_RGB2GRAY) / np.float32(255)
     inside, grain = cv2.cvtColor(full[crop], cv2.COLOR_RGB2GRAY), np.zeros(hole.shape, np.float32)
+    # Clipped black and white show no noise, and take none.
+    around, room = (
+        around[crop] & (np.abs(outside - 0.5) < 0.47),
+        np.clip((0.5 - np.abs(inside - 0.5)) / 0.08, 0, 1),
+    )
     for width in (0.7, 1.8):
-        samples = (
-            _band(grey, width)[mask][:: site.scale**2] for grey, mask in ((inside, hole), (outside, ring))
+        has, needs = (
+            _calm_level(_band(grey, width), mask, site.scale)
+            for grey, mask in ((inside, hole), (outside, around))
         )
-        has, needs = (np.median(np.abs(sample)) / 0.675 for sample in samples)
         noise = _band(random.standard_normal(hole.shape, np.float32), width)
         grain += noise * np.float32(0.75 * min(np.sqrt(max(needs**2 - has**2, 0)), most) / noise.std())
-    full[crop] += (grain * hole)[..., None]
+    full[crop] += (grain * hole * room)[..., None]
     return full
 
 
 class Fills:
-    """Starts with the two quick, interpolated fills; `complete` adds the patch-matched ones."""
+    """Each fill is made when first asked for. `ranked` holds those tried so far, the most natural first."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
         self.membrane = Membrane(site.hole, site.source)
         self.smooth = Fill("smooth", site, self.membrane(site.image))
-        self.lines = Fill("lines", site, along_lines(self.smooth.image, site.hole, site.source))
-        self.ranked = sorted((self.smooth, self.lines), key=lambda fill: fill.roughness)
-        """Every fill, the most natural first."""
+        self.ranked: list[Fill] = []
+        self.completed = False
+        self._made = {"smooth": self.smooth}
 
-    def complete(self) -> Self:
-        site, lines = self.site, self.lines
-        depth = masks.distance_to(~site.hole).max()
-        fields = {
-            "lines and patches": patches.matched(lines.image, site.hole, site.source, 2 if depth > 14 else 1),
-            "patches": patches.matched(
-                self.smooth.image, site.hole, site.source, int(np.log2(max(depth / 3, 1))) + 1
-            ),
-            "shift": patches.best_shift(site.image, site.hole, site.source),
-        }
-        copies = [self._copied(name, field) for name, field in fields.items() if field]
-        textured = [
-            self._textured(base, copy) for base in self.ranked for copy in copies[:1] if site.ring.any()
-        ]
-        self.ranked = sorted(self.ranked + copies + textured, key=lambda fill: fill.oddness)
+    @property
+    def doubt(self) -> float:
+        return self.ranked[0].doubt
+
+    def trying(self, *names: str) -> Self:
+        """Add fills to the ranking, until one is beyond doubt."""
+        for name in names:
+            if self.ranked and self.doubt < SURE:
+                break
+            self._rank(name)
         return self
 
-    def _textured(self, base: Fill, copy: Fill) -> Fill:
-        """The shapes of one fill with the fine texture of another, and none of its edges."""
+    def complete(self) -> Self:
+        """Add the rest of the interpolated fills, then those that copy texture from around the hole."""
+        if not self.completed:
+            self.completed = True
+            self._rank(f"textured {self.trying(*SHAPES).ranked[0].name}")
+            self.trying("lines and patches", "patches", "shift")
+        return self
+
+    def _rank(self, name: str) -> None:
+        if (fill := self.made(name)) not in self.ranked:
+            self.ranked = sorted([*self.ranked, fill], key=lambda each: each.doubt)
+
+    def made(self, name: str) -> Fill:
+        """The smooth fill stands in where there is too little around the hole to copy from."""
+        if name not in self._made:
+            self._made[name] = self._make(name) or self.smooth
+        return self._made[name]
+
+    @cached_property
+    def _edges(self) -> list[Edge]:
+        return incoming(self.smooth.image, self.site.hole, self.site.source)
+
+    def _make(self, name: str) -> Fill | None:
+        site, smooth = self.site, self.smooth.image
+        hole, source = site.hole, site.source
+        if name == "lines":
+            return Fill(name, site, along_lines(smooth, hole, source))
+        if name in LEAST_EDGE:
+            edges = [edge for edge in self._edges if edge.weight > LEAST_EDGE[name]]
+            return (
+                Fill(name, site, with_planes(smooth, hole, source, edges, corners=name != "blunt planes"))
+                if edges
+                else None
+            )
+        if name.startswith("textured"):
+            return self._textured(self.made(name.removeprefix("textured ")))
+        depth = masks.distance_to(~hole).max()
+        if name == "shift":
+            field = patches.best_shift(site.image, hole, source)
+        elif name == "patches":
+            field = patches.matched(smooth, hole, source, int(np.log2(max(depth / 3, 1))) + 1)
+        else:
+            field = patches.matched(self.made("lines").image, hole, source, 2 if depth > 14 else 1)
+        return field and self._copied(name, field)
+
+    def _textured(self, base: Fill) -> Fill | None:
+        """An interpolated fill with each surface's own fine texture, and no new edges."""
         site = self.site
-        detail = copy.image - cv2.GaussianBlur(copy.image, (0, 0), 1.5)
-        limit = 3 * float(np.median(np.abs(detail[site.ring])))
-        image = base.image + np.clip(detail, -limit, limit) * site.hole[..., None]
-        return Fill(f"textured {base.name}", site, image, copy.field, limit)
+        if not (field := patches.matched(base.image, site.hole, site.source, 1)):
+            return None
+        detail = site.image - cv2.GaussianBlur(site.image, (0, 0), 1.5)
+        usual = cv2.medianBlur(to_bytes(4 * lengths(detail)), 11)[..., None] / np.float32(4 * 255)
+        copied = patches.vote(np.dstack([detail, 1.5 * usual]), site.hole, *field, 1, 1)
+        limit = cv2.blur(copied[..., 3], (3, 3))[..., None]
+        image = base.image + np.clip(copied[..., :3], -limit, limit) * site.hole[..., None]
+        return Fill(f"textured {base.name}", site, image, field, float(np.median(limit[site.hole])))
 
     def _copied(self, name: str, field: tuple[Array, Array]) -> Fill:
         """Copy the source's gradients, not its levels, so that the patches meet each other and the rim."""

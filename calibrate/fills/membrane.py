@@ -11,10 +11,17 @@ PULL = 1e-7
 """A slight pull to the mean, which keeps a part of the hole that meets no source solvable."""
 
 
-class Membrane:
-    """Solves Poisson's equation in `hole`, fixed where it meets `source` and free elsewhere."""
+def _by_link(across: Array, down: Array) -> Array:
+    return np.concatenate([each.reshape(-1, *each.shape[2:]) for each in (across[:, :-1], down[:-1])])
 
-    def __init__(self, hole: Array, source: Array) -> None:
+
+class Membrane:
+    """Solves Poisson's equation in `hole`, fixed where it meets `source` and free elsewhere.
+
+    `stiffness` weighs each pixel's link to its neighbour on the right, and to the one below.
+    """
+
+    def __init__(self, hole: Array, source: Array, stiffness: tuple[Array, Array] | None = None) -> None:
         self._hole = hole
         index = np.arange(hole.size).reshape(hole.shape)
         first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
@@ -23,10 +30,13 @@ class Membrane:
         linked = usable[first] & usable[second] & (inside[first] | inside[second])
         first, second = first[linked], second[linked]
         links = np.arange(len(first))
-        ones = np.ones(len(first))
+        self._weights = np.sqrt(_by_link(*stiffness)[linked]) if stiffness else np.ones(len(first))
         # Each row takes the step between two neighbours. The fill is the least-squares fit to wanted steps.
         steps = sparse.csc_array(
-            (np.concatenate([-ones, ones]), (np.tile(links, 2), np.concatenate([first, second]))),
+            (
+                np.concatenate([-self._weights, self._weights]),
+                (np.tile(links, 2), np.concatenate([first, second])),
+            ),
             (len(first), hole.size),
         )
         self._linked, self._inner, self._outer = linked, steps[:, inside], steps[:, ~inside]
@@ -39,10 +49,7 @@ class Membrane:
         steps to the right and downwards are nearest to `slopes`."""
         wanted = -(self._outer @ values[~self._hole])
         if slopes:
-            across, down = slopes[0][:, :-1], slopes[1][:-1]
-            wanted += np.concatenate([each.reshape(-1, values.shape[2]) for each in (across, down)])[
-                self._linked
-            ]
+            wanted += self._weights[:, None] * _by_link(*slopes)[self._linked]
         mean = values[self._rim].mean(0) if self._rim.any() else values.mean((0, 1))
         result = values.copy()
         result[self._hole] = self._solver.solve(self._inner.T @ wanted + PULL * mean)

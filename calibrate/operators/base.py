@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from torch import Tensor, nn
 
-from calibrate import blanks, naturalness
+from calibrate import blanks, critic, naturalness
 from calibrate.fills.choices import Fills
 from calibrate.site import Site
 from calibrate.tensors import to_array, to_bytes, to_tensor
@@ -47,12 +47,15 @@ class Operator(nn.Module, ABC):
 
     rate: float
     """Adam's learning rate."""
+    steps = 16
     starts = 1
     """How many starting points `begin` offers. The guide picks the best one that looks natural."""
 
     def __init__(self, task: Task, *, erases: bool) -> None:
         super().__init__()
         self.task, self.site, self.erases = task, task.site, erases
+        if erases:
+            self.steps = 4  # A fill starts from nearly the best that it can be.
         self.image = self.cut(self.site.image)
         self.full_alpha = self.site.hole_alpha if erases else self.site.object_alpha
         self.alpha = self.cut(self.site.shrunk(self.full_alpha))
@@ -79,9 +82,8 @@ class Operator(nn.Module, ABC):
     def flaws(self) -> dict[str, float]:
         result = self.result()
         if self.erases:
-            # A panel can always be blanked, so a doubtful fill is not worth the risk.
-            caution = 1.25 if self.task.shape == "panel" else 1
-            return {name: caution * each for name, each in naturalness.fill_flaws(self.site, result).items()}
+            fault, doubt = critic.verdict(self.site, result)
+            return {fault: doubt / critic.LIMIT}
         return naturalness.change_flaws(self.site, result, self.task.palette)
 
     def result(self) -> Array:

@@ -13,41 +13,49 @@ from calibrate.tensors import device
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Baked
 
-WIDTH = 8
+WIDTH, INPUTS = 9, 6
 RELIEF = 3.0
 """The spread of lightness, in Lab units, that a camouflaged object keeps so as to look solid."""
 
 
 class Conv(Operator):
-    """The network sees the object as it is or, if it is a simple printed thing, as a blank one."""
+    """The network sees the object as it is or, if it is a simple printed thing, as a blank one.
+
+    It also sees the colours behind the object, blurred, in place of the wide view of a larger network.
+    """
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, erases=False)
         layers: list[nn.Module] = []
-        for inputs, kernel in ((3, 3), (WIDTH, 1), (WIDTH, 3), (WIDTH, 1)):
+        for inputs, kernel in ((INPUTS, 3), (WIDTH, 1), (WIDTH, 3), (WIDTH, 1)):
             layer = nn.Conv2d(inputs, WIDTH, kernel, padding="same", padding_mode="replicate")
-            with torch.no_grad():  # Three channels carry the picture through; the others start at random.
-                nn.init.dirac_(layer.weight[:3])
-                layer.get_parameter("bias")[:3] = 0
+            with torch.no_grad():  # Six channels carry the inputs through; the others start at random.
+                nn.init.dirac_(layer.weight[:INPUTS])
+                layer.get_parameter("bias")[:INPUTS] = 0
             layers += [layer, nn.ReLU()]
         self.features = nn.Sequential(*layers).to(device())
         self.colours = nn.Conv2d(WIDTH, 3, 1).to(device())
-        self.seen, self.blank = self.image, False
+        self.seen, self.blank, self.ghostly = self.image, False, False
+        width = 0.12 * np.sqrt(self.site.mask.sum()) + 0.5
+        self.behind = cv2.GaussianBlur(np.clip(task.fills.ranked[0].image, 0, 1), (0, 0), width)
         self._fit(self.image)
         self.contrast, self.start = 1.0, self().detach()
-        self.rate, self.starts = (4e-4, 9 if task.shape else 6) if task.hiding else (2e-3, 1)
+        self.rate, self.starts = (4e-4, 10 if task.shape else 7) if task.hiding else (2e-3, 1)
 
     def begin(self, start: int) -> None:
-        """Either backdrop's colour, in each of the three ways; then the blanks."""
+        """Either backdrop's colour, in three ways; the colours behind the object; then the blanks."""
         if not self.task.hiding:
             return
-        self.blank, shape = start >= 6, self.task.shape
-        self.seen = self._blanked(start - 6) if self.blank else self.image
-        self.full_alpha = (
-            blanks.covering(self.site, shape) if shape and self.blank else self.site.object_alpha
-        )
+        self.ghostly, self.blank, shape = start == 6, start >= 7, self.task.shape
+        self.seen = self._blanked(start - 7) if self.blank else self.image
+        self.full_alpha = self.site.colour_alpha if self.ghostly else self.site.object_alpha
+        if shape and self.blank:
+            self.full_alpha = blanks.covering(self.site, shape)
         self.alpha = self.cut(self.site.shrunk(self.full_alpha))
-        self._fit(self.seen if self.blank else self._camouflaged(self.task.backdrops[start % 2], start // 2))
+        if start < 6:
+            self._fit(self._camouflaged(self.task.backdrops[start % 2], start // 2))
+        else:
+            self._fit(self.seen if self.blank else self._blended_in())
         self.start = self()
 
     def _blanked(self, choice: int) -> Tensor:
@@ -67,15 +75,16 @@ class Conv(Operator):
     def flaws(self) -> dict[str, float]:
         if self.blank:
             return naturalness.blank_flaws(self.site, self.result(), self.task.palette)
-        return super().flaws()
+        # Seen through, an object is a ghost: only for those who ask for camouflage.
+        return super().flaws() | ({"a haze": 2.0} if self.ghostly else {})
 
     @torch.no_grad()
     def _fit(self, wanted: Tensor) -> None:
         """Solve for the last layer, so that the network draws `wanted` over the object."""
         weight = self.alpha.flatten().cpu().double() + 1e-3
-        features = F.pad(self.features(self.seen)[0].flatten(1).T, (0, 1), value=1).cpu().double()
+        features = F.pad(self._features()[0].flatten(1).T, (0, 1), value=1).cpu().double()
         weighted = features.T * weight / weight.sum()
-        ridge = torch.diag(torch.tensor([1e-7] * 3 + [1e-3] * (WIDTH - 3) + [1e-9]))
+        ridge = torch.diag(torch.tensor([1e-7] * INPUTS + [1e-3] * (WIDTH - INPUTS) + [1e-9]))
         solution = torch.linalg.solve(
             weighted @ features + ridge, weighted @ wanted[0].flatten(1).T.cpu().double()
         )
@@ -99,8 +108,22 @@ class Conv(Operator):
         painted = np.dstack([lightness, room * 0.85 * backdrop[1:] + 0.06 * lab[..., 1:]])
         return self.cut(cv2.cvtColor(painted.astype(np.float32), cv2.COLOR_Lab2RGB))
 
+    def _blended_in(self) -> Tensor:
+        """Each part in the colour of what lies behind it, with only its relief left."""
+        lab = cv2.cvtColor(self.site.image, cv2.COLOR_RGB2Lab)
+        own = lab[self.site.mask >= self.site.mask.max() / 2]
+        self.contrast = float(min(0.7 * RELIEF / (own[:, 0].std() + 1e-3), 0.4))
+        relief = (lab - own.mean(0)) * self.contrast * np.array([1, 0.3, 0.3], np.float32)
+        return self.cut(
+            cv2.cvtColor(cv2.cvtColor(self.behind, cv2.COLOR_RGB2Lab) + relief, cv2.COLOR_Lab2RGB)
+        )
+
+    def _features(self) -> Tensor:
+        features: Tensor = self.features(torch.cat([self.seen, self.cut(self.behind)], 1))
+        return features
+
     def forward(self) -> Tensor:
-        output: Tensor = self.colours(self.features(self.seen))
+        output: Tensor = self.colours(self._features())
         return output.clamp(0, 1)
 
     def penalty(self, output: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from calibrate.operators.base import Operator, Task, total_variation
 from calibrate.tensors import device
 from declutter_cam.profile.model import Baked
 
-CLOSE = 1.12
+CLOSE = 0.02
 """Fills this close to the most natural one are for the guide to choose from."""
 SHADING = 1.5 / 255
 
@@ -21,7 +21,7 @@ class Remove(Operator):
     def __init__(self, task: Task) -> None:
         super().__init__(task, erases=True)
         ranked = task.fills.ranked
-        self.fills = [fill for fill in ranked if fill.oddness <= CLOSE * ranked[0].oddness]
+        self.fills = [fill for fill in ranked if fill.doubt <= ranked[0].doubt + CLOSE][:2]
         self.starts = len(self.fills)
         self.shading = nn.Parameter(torch.zeros(1, 1, 3, 3, device=device()))
         depth = masks.distance_to(~self.site.hole)
