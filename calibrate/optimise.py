@@ -22,9 +22,6 @@ JITTER = 4
 one exact alignment is fooling the guide."""
 
 
-FADED = ("a haze", "a smear", "a plant that is not green")
-
-
 class Objective:
     """For one picture. `front` masks what stays on top of every edit; `target` is a map in 0..1."""
 
@@ -119,4 +116,4 @@ def _pick_starts(operators: Sequence[Operator], saliency_terms: Callable[[list[T
 def _worst_flaw(operator: Operator) -> float:
     """A faded look gives an edit away, but it is what someone who asks for camouflage is asking for."""
     flaws = operator.flaws()
-    return max(value for name, value in flaws.items() if not (operator.task.insisted and name in FADED))
+    return max(value for name, value in flaws.items() if not (operator.task.insisted and name == "a haze"))

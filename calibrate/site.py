@@ -57,7 +57,7 @@ class Site:
         """float32 RGB in 0..1 at the working size, as are the masks below."""
         self.mask = self.shrunk(self.full_mask.astype(np.float32))
         """The share of each pixel that is the object."""
-        self._exact, self._margin, self._full_unseen = exact, margin, unseen[crop]
+        self.exact, self._margin, self._full_unseen = exact, margin, unseen[crop]
         room = self.shrunk(self._full_room.astype(np.float32)) > 0.99
         self.unseen = self.shrunk(self._full_unseen.astype(np.float32)) > 0
         self.hole = self._hole(room, self.unseen)
@@ -128,13 +128,13 @@ class Site:
     def hole_alpha(self) -> Array:
         """The hole at full size, fading out over its last few pixels, but never over the object."""
         inside = self.enlarged(self.hole.astype(np.float32)) > 0.5
-        if self._exact:
+        if self.exact:
             inside &= masks.widened(self.full_mask, 5 * self.unit + 1)
         depth = masks.distance_to(self._full_room & ~inside)
         width = np.clip(0.5 * (depth + masks.distance_to(self.full_mask)) - self.unit, 1, 7 * self.unit + 1)
         alpha: Array = np.minimum(depth / width, 1) * inside
         away = masks.distance_to(self._full_unseen)
-        if not self._exact and away[self.full_mask].min() > CONTACT * self.unit:
+        if not self.exact and away[self.full_mask].min() > CONTACT * self.unit:
             # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
             alpha *= np.minimum(away / (10 * self.unit), 1)
         alpha[self.full_mask] = 1
@@ -143,7 +143,7 @@ class Site:
     def _hole(self, room: Array, unseen: Array) -> Array:
         unit, body = self.unit / self.scale, self.mask > 0
         rim = 4.5 * unit + 1
-        if self._exact:
+        if self.exact:
             return masks.widened(body, rim) & (room | masks.widened(body, 1))
         size = math.sqrt(body.sum())
         body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))

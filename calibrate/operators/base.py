@@ -83,7 +83,7 @@ class Operator(nn.Module, ABC):
         result = self.result()
         if self.erases:
             fault, doubt = critic.verdict(self.site, result)
-            return {fault: doubt / critic.LIMIT}
+            return {fault: doubt / (critic.LIMIT_BY_MASK if self.site.exact else critic.LIMIT)}
         return naturalness.change_flaws(self.site, result, self.task.palette)
 
     def result(self) -> Array:
