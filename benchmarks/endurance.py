@@ -1,4 +1,4 @@
-"""Start-up, memory and idling: `python -m benchmarks.endurance [FRAMES]`. Linux only."""
+"""Start-up, idling, waking, 4K and memory: `python -m benchmarks.endurance [FRAMES]`. Linux only."""
 # ruff: noqa: E402
 
 import itertools
@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 sys.modules.setdefault("scipy", None)  # As `declutter-cam run` does.
 
@@ -18,10 +20,12 @@ import numpy as np
 
 from benchmarks import footage, speed
 from declutter_cam import Clip, Filter
+from declutter_cam.devices import feeds
 from declutter_cam.devices.control import Control
-from declutter_cam.devices.feeds import ClipFeed
+from declutter_cam.devices.discovery import CameraId
 from declutter_cam.devices.loop import Loop
 from declutter_cam.devices.viewers import Viewers
+from declutter_cam.live.placeholder import placeholder
 from declutter_cam.media.pictures import write_picture
 from declutter_cam.profile import store
 from declutter_cam.profile.watch import ProfileWatch
@@ -64,12 +68,67 @@ def idling(folder, seconds=20):
     (folder / "device").touch()
     with Path(os.devnull).open("wb") as device, closing(Control("")) as control:
         sink = SimpleNamespace(size=(1920, 1080), send=lambda frame: device.write(frame.data.tobytes()))
-        feed, watched = ClipFeed(Clip(folder / "in.jpg")), Viewers(str(folder / "device")).present
+        feed, watched = feeds.ClipFeed(Clip(folder / "in.jpg")), Viewers(str(folder / "device")).present
         start, end = time.process_time(), time.monotonic() + seconds
         Loop(feed, Filter(), sink, ProfileWatch(PROFILE), control, watched).run(
             lambda: time.monotonic() > end
         )
     print(f"Idle: {(time.process_time() - start) / seconds:.2%} of a core")
+
+
+@contextmanager
+def filtering(folder, size, blur):
+    """The real loop, camera thread and viewer count. A camera that opens at once sends MJPEG at 30 fps.
+
+    Gives the file that stands in for the virtual camera, and the times at which filtered frames were sent.
+    """
+    inputs, sent, done = [jpeg for _, jpeg in speed.buffers("doorway", size, 30)], [], threading.Event()
+
+    def read():
+        time.sleep(-time.monotonic() % (1 / 30))
+        return (inputs + inputs[::-1])[int(time.monotonic() * 30) % 60]
+
+    def send(frame):
+        if frame.y[0, 0] != placeholder(size).y[0, 0]:
+            sent.append(time.monotonic())
+
+    camera = CameraId(0, "stand-in", "")
+    with (
+        patch.object(feeds, "Capture", lambda *_: SimpleNamespace(size=size, read=read, close=lambda: None)),
+        patch.object(feeds, "cameras", lambda: [camera]),
+        closing(Control("")) as control,
+    ):
+        watch, sink = ProfileWatch(PROFILE), SimpleNamespace(size=size, send=send)
+        parts = (feeds.CameraFeed(camera, size), Filter(watch.profiles, blur=blur), sink, watch, control)
+        loop = threading.Thread(
+            target=Loop(*parts, Viewers(str(folder / "device")).present).run, args=(done.is_set,)
+        )
+        loop.start()
+        try:
+            yield folder / "device", sent
+        finally:
+            done.set()
+            loop.join()
+
+
+def waking(folder):
+    delays = []
+    with filtering(folder, (1280, 720), 0.5) as (device, sent):
+        for _ in range(6):
+            sent.clear()
+            with device.open():
+                start = time.monotonic()
+                time.sleep(1.5)
+            delays.append(sent[0] - start)
+            time.sleep(3)
+    print(f"From a viewer's opening to a filtered frame: at most {max(delays[1:]):.2f} s")
+
+
+def four_k(folder, seconds=8):
+    for blur in (0, 0.1, 0.5):
+        with filtering(folder, (3840, 2160), blur) as (device, sent), device.open():
+            time.sleep(seconds + 3)
+        print(f"4K at blur {blur}: {sum(each > sent[-1] - seconds for each in sent) / seconds:.1f} fps")
 
 
 def memory(count):
@@ -91,4 +150,6 @@ if __name__ == "__main__":
         os.environ["DECLUTTER_CAM_HOME"] = scratch
         start_up(Path(scratch))
         idling(Path(scratch))
-    memory(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+        memory(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+        waking(Path(scratch))
+        four_k(Path(scratch))

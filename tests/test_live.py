@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data as samples
 
 from benchmarks import edges, footage
 from calibrate.attention import with_stand_in
@@ -115,20 +116,29 @@ def test_a_background_that_is_deleted_stays_up(tmp_path):
     assert all(result[POSTER].min() > 180 for result in played(live, [seated()] * 9))
 
 
-def test_a_hidden_screen_stays_hidden_beside_the_speaker(example, tidy):
-    random, pictures = np.random.default_rng(0), []
-    for _ in range(40):
-        room = ROOM.copy()
-        room[POSTER] = cv2.resize(
-            random.integers(0, 256, (8, 6, 3), np.uint8), (130, 170), interpolation=cv2.INTER_NEAREST
-        )
-        pictures.append(seated(room, 0.68))
-    free = (cv2.dilate(with_stand_in(ROOM, 0.68, 0.86)[1], np.ones((31, 31))) == 0)[POSTER]
-    shown = [
-        (cv2.absdiff(result, tidy).max(2) > 24)[POSTER][free].mean()
-        for result in played(Filter(example), pictures)
-    ]
-    assert np.mean(shown) < 0.03
+def on_screen(kind, index):
+    photo = (samples.coffee, samples.chelsea, samples.rocket)[index // 12 % 3]()
+    shown = {
+        "noise": np.random.default_rng(index).integers(0, 256, (8, 6, 3), np.uint8),
+        "film": photo[:260, 5 * (index % 12) :][:, :200],
+        "slides": photo,
+    }[kind]
+    return cv2.resize(shown, (130, 170), interpolation=cv2.INTER_NEAREST)
+
+
+@pytest.mark.parametrize("kind", ["noise", "film", "slides"])
+@pytest.mark.parametrize("first", [0, 3], ids=["from the start", "switched on"])
+def test_a_hidden_screen_stays_hidden_behind_a_moving_head(example, tidy, kind, first):
+    live, shown, lost = Filter(example), [], []
+    for index in range(40):
+        room, centre = ROOM.copy(), 0.68 + 0.03 * np.sin(index / 6)
+        if index >= first:
+            room[POSTER] = on_screen(kind, index)
+        wanted, alpha = with_stand_in(tidy, centre, 0.86)
+        wrong = cv2.absdiff(live.process_array(seated(room, centre), index / 30), wanted).max(2)[POSTER] > 24
+        shown.append(wrong[alpha[POSTER] < 0.1].mean())
+        lost.append(wrong[alpha[POSTER] > 0.9].mean())
+    assert np.mean(shown) < 0.03 and max(shown[3:]) < 0.1 and max(lost) < 0.03
 
 
 @pytest.mark.parametrize("operator", ["remove", "conv", "recolor"])

@@ -5,7 +5,7 @@ import numpy as np
 
 from declutter_cam.arrays import Array
 from declutter_cam.live import matte_kernels as kernels
-from declutter_cam.live.cells import CELLS, Mask, above, nowhere, square
+from declutter_cam.live.cells import CELLS, Mask, above, square
 
 HELD_SECONDS = 6.0
 """Something that touches a speaker and stays quite still for this long has been put down."""
@@ -18,8 +18,6 @@ class Attachments:
         self._history = np.zeros(CELLS)
         """Until when, counted from `_epoch`, a cell is held (positive) or stray (negative)."""
         self._epoch = np.inf
-        self.restless = nowhere()
-        """Where a hidden object, such as a screen, is itself changing."""
 
     def update(
         self,
@@ -32,7 +30,7 @@ class Attachments:
     ) -> Mask:
         """The part of `changed` to show. `thumbs` are the frame and the remembered room."""
         self._epoch = min(self._epoch, seconds)
-        now, self.restless = seconds - self._epoch, nowhere()
+        now = seconds - self._epoch
         changed = changed & ~person
         changed = above(cv2.dilate(cv2.erode(changed, square(2), anchor=(0, 0)), square(2), anchor=(1, 1)), 0)
         if not cv2.hasNonZero(changed):
@@ -53,6 +51,5 @@ class Attachments:
         label = labels.ravel()[cells]
         history.ravel()[cells[(held & moves)[label]]] = now + HELD_SECONDS
         history.ravel()[cells[(foreign & moves)[label]]] = -(now + STRAY_SECONDS)
-        self.restless.ravel()[cells[its_own[label]]] = 255
         changed.ravel()[cells[~held[label]]] = 0
         return changed

@@ -12,8 +12,8 @@ from declutter_cam.live.matte import Matte
 
 SIGMA_PIXELS = 1.8
 """The blur's width at its working size: the least that scales up without showing the grid."""
-HALVING_PIXELS = 0.7
-"""The least width, in working pixels, that a halving may leave."""
+HALVING_PIXELS = (0.7, 0.52, 0.52)
+"""For each plane: the least width, in working pixels, that a halving may leave."""
 COARSE = 0.015
 """The narrowest blur, as a share of the height, that is worked out wholly at low resolution."""
 REFRESH_SECONDS = 0.4
@@ -43,12 +43,12 @@ def _masked(frame: Frame, spread: float, clear: Array) -> list[Array]:
     return [cv2.convertScaleAbs(cv2.divide(part, total)) for part in sums]
 
 
-def _slightly(plane: Array, width: float, coarse: Array, clear: Array) -> Array:
+def _slightly(plane: Array, width: float, least: float, coarse: Array, clear: Array) -> Array:
     """A blur of a few pixels: paint the speaker out with the coarse blur, then blur plainly.
 
     The plane is halved as often as the blur hides it, since exact halvings cost next to nothing.
     """
-    factor = 2 ** int(math.log2(max(width / HALVING_PIXELS, 1)))
+    factor = 2 ** int(math.log2(max(width / least, 1)))
     size = (max(plane.shape[1] // factor, 1), max(len(plane) // factor, 1))
     filled = cv2.resize(coarse, size)
     cv2.copyTo(
@@ -66,9 +66,9 @@ def blurred(frame: Frame, blur: float, clear: Array) -> Frame:
     """Blur the parts that `clear`, a mask of any size, marks, and continue them under the rest."""
     spread, result = sigma(blur), Frame(frame.size)
     coarse = _masked(frame, max(spread, COARSE), clear)
-    for source, small, target in zip(frame.planes, coarse, result.planes, strict=True):
+    for source, small, target, least in zip(frame.planes, coarse, result.planes, HALVING_PIXELS, strict=True):
         if spread < 0.9 * COARSE:
-            small = _slightly(source, spread * len(source), small, clear)
+            small = _slightly(source, spread * len(source), least, small, clear)
         resize(small, size_of(target), target)
     return result
 
@@ -83,14 +83,15 @@ class Blur:
     def __call__(self, sharp: Callable[[], Frame], thumb: Array, matte: Matte, seconds: float) -> Frame:
         """A blurred room that the caller owns. `sharp` is only called when the last one is out of date."""
         clear = matte.clear
+        if sigma(self.blur) < SHARP:
+            return blurred(sharp(), self.blur, (matte.cover == 0) * np.uint8(255))
         if self._room is None or self._stale(thumb[0], clear, seconds):
-            room = clear if sigma(self.blur) >= SHARP else (matte.cover == 0) * np.uint8(255)
-            self._room = blurred(sharp(), self.blur, room)
+            self._room = blurred(sharp(), self.blur, clear)
             self._luma, self._clear, self._made_at = thumb[0], clear, seconds
         return self._room.copy()
 
     def _stale(self, luma: Array, clear: Array, seconds: float) -> bool:
-        if sigma(self.blur) < SHARP or not 0 <= seconds - self._made_at < REFRESH_SECONDS:
+        if not 0 <= seconds - self._made_at < REFRESH_SECONDS:
             return True
         change = cv2.absdiff(luma, self._luma) & clear & self._clear
         moved = np.count_nonzero(change > 24)

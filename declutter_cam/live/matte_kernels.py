@@ -15,6 +15,8 @@ SAMPLES = tuple(
     for angle in (np.arange(count) + (radius > 6) / 2) * 2 * np.pi / count
 )
 """Where an edge cell looks for sure colours."""
+TRACED = 14
+"""The `distance` within which a cell is taken for another one that has moved."""
 AREA, CONTACT, BORDER, OUTLINED, MOVING, HELD, STRAY, HIDDEN = range(8)
 """The columns of `survey`'s table."""
 
@@ -122,3 +124,17 @@ def settle(
             to_room = min(to_room + (24 if known[y, x] == TRUSTED else 6), distance(live, y, x, room, y, x))
         vote = 0.9 * (to_room - to_person) / (to_room + to_person + 14.0) + 0.75 * (prior[y, x] / 255 - 0.5)
         cover[y, x] = min(max(0.5 + 2.0 * vote, 0.0), 1.0) * 255
+
+
+@compiled
+def trace(live: Array, last: Array, seeds: Array, cells: Array, reach: int, found: Array) -> None:
+    """Mark the `cells`, by flat index, that have the colour that a nearby seed had in the `last` frame."""
+    height, width = seeds.shape
+    for cell in cells:
+        y, x = divmod(cell, width)
+        for row in range(max(y - reach, 0), min(y + reach + 1, height)):
+            for column in range(max(x - reach, 0), min(x + reach + 1, width)):
+                if seeds[row, column] and distance(live, y, x, last, row, column) < TRACED:
+                    found[y, x] = 255
+            if found[y, x]:
+                break

@@ -34,6 +34,11 @@ class RoomMemory:
         self.known |= seen & ~above(cv2.add(luma, cv2.add(blue, red)), 10)
         overlay(plate, seen & self.trusted & ~clear, self.room)
 
+    def drop(self, thumb: Array, cells: Mask) -> None:
+        """Forget some cells, and that they ever matched the plate."""
+        overlay(thumb, cells, self.room)
+        self.known &= ~cells
+
     def compare(self, thumb: Array) -> tuple[Mask, Mask, Mask]:
         """Three masks: the same as the room; in a patch that matches cell for cell; and different."""
         kernels.compare(thumb, self.room, self.known, self._verdict)
