@@ -75,6 +75,11 @@ def tidy(mask: Array) -> Array:
     return solid(np.any(pieces, 0)) if pieces else mask
 
 
+def overlap(first: Array, second: Array) -> float:
+    """Intersection over union."""
+    return float((first & second).sum() / (first | second).sum())
+
+
 def hull(mask: Array) -> Array:
     outline = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
     return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), outline, (1,)) > 0

@@ -30,12 +30,13 @@ def edit_photo(
     if mask is not None:
         objects = _separated(mask > mask.max() / 2)
     else:
-        small, found, _ = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3), photo=True)
+        found = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3), photo=True)
+        small = found.room
         speaker, seen = (
             cv2.resize(each, size, interpolation=cv2.INTER_NEAREST) for each in (small.speaker, small.seen)
         )
         room = room.replace(speaker=speaker, seen=seen, peak=small.peak)
-        objects = [masks.coverage(each, size) > 0.5 for each in found]
+        objects = [masks.coverage(each, size) > 0.5 for each in found.taken_at_once()]
         if (wanted := (cv2.resize(target, size) > 0.5) & (speaker == 0)).any():
             objects = [each for each in objects if not (each & wanted).any()] + _separated(wanted)
     regions = Contest(room, objects, target, exact=mask is not None).run(within(progress, 0.3, 1), operator)

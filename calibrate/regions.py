@@ -1,7 +1,6 @@
 """From where the eye goes to whole objects."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -48,17 +47,14 @@ def traced(room: Profile, outline: Outline) -> Array:
     return result
 
 
-def _overlap(first: Array, second: Array) -> float:
-    return float((first & second).sum() / (first | second).sum())
-
-
 class ObjectFinder:
     """Finds objects in one room, never the same one twice. Masks are boolean, at the plate's size.
 
     People in the background count as objects only in a `photo`. In a call they would walk out of their edit.
     """
 
-    def __init__(self, room: Profile, *, photo: bool = False) -> None:
+    def __init__(self, room: Profile, segmenter: Segmenter, *, photo: bool = False) -> None:
+        self._segmenter = segmenter
         self._room, self._photo, self.size = room, photo, working_size(room.size)
         self._area = picture_area(room.plate)
         self._blocked = (room.speaker > 0) & (room.seen == 0)
@@ -74,10 +70,6 @@ class ObjectFinder:
         self._readings: list[Reading] = []
         self._chosen: list[Reading] = []
         self._taken = np.zeros_like(self._open)
-
-    @cached_property
-    def _segmenter(self) -> Segmenter:
-        return Segmenter(self._room.plate)
 
     def salient(self, saliency: Array, threshold: float, prompts: int) -> list[Array]:
         """The objects under the parts of a map at `size` that pass `threshold`, strongest first."""
@@ -124,27 +116,10 @@ class ObjectFinder:
                     bystanders.append(traced(self._room, reading.outline))
         return scraps, bystanders
 
-    def uncovered(self, objects: list[Array]) -> Profile:
-        """The room, with what the selfie model's coarse outline took of `objects` given back to them.
-
-        Otherwise a scrap of a hidden object would cling to the speaker. `objects` are extended in place.
-        """
-        room, hidden = self._room, self._room.seen == 0
-        if not (masks.widened(self._taken, 3) & self._near_speaker).any():
-            return room
-        reach = room.size[1] / 30
-        person = masks.narrowed(room.speaker > 0, reach)
-        for part in masks.parts(self._speaker):
-            answers = self._segmenter.within(masks.bounds(part), self.size)
-            best = max(answers, key=lambda each: _overlap(each.mask(self.size), part))
-            sure = _overlap(best.mask(self.size), part) > 0.85
-            person |= masks.widened(best.mask(room.size), 1) if sure else masks.coverage(part, room.size) > 0
-        outlines = np.any([each.outline.mask(room.size) for each in self._chosen], 0) & hidden & ~person
-        freed = np.zeros_like(hidden)
-        for mask in objects:
-            mask |= masks.touching(outlines | mask, mask) & masks.widened(mask, reach)
-            freed |= mask & outlines
-        return room.replace(speaker=room.speaker * ~freed, seen=room.seen | freed * np.uint8(255))
+    def outlined(self) -> Array:
+        """All the finds so far, with the parts of them that lie within a speaker's outline."""
+        whole: Array = np.logical_or.reduce([each.outline.mask(self._room.size) for each in self._chosen])
+        return whole
 
     def pointed_at(self, x: float, y: float) -> Array:
         """The object at a pixel of the plate."""
@@ -216,7 +191,9 @@ class ObjectFinder:
         """
         if not SMALLEST < mask.mean() < LARGEST:
             return None
-        if growth[0] < 1 and (known := [each for each in self._readings if _overlap(each.mask, mask) > 0.85]):
+        if growth[0] < 1 and (
+            known := [each for each in self._readings if masks.overlap(each.mask, mask) > 0.85]
+        ):
             return known[0]
         box, answers = masks.bounds(mask), []
         for answer in self._segmenter.within(

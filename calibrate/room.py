@@ -9,6 +9,7 @@ from calibrate.heaps import grouped
 from calibrate.observe import observe
 from calibrate.regions import ObjectFinder
 from calibrate.saliency.referee import load_referee
+from calibrate.segment import Segmenter
 from calibrate.survey import survey
 from declutter_cam.arrays import Array, Box, window
 from declutter_cam.errors import DeclutterError
@@ -25,7 +26,9 @@ def calibrate(
 ) -> Profile:
     """Find and quiet the distractors in RGB frames of one room."""
     progress("Watching the room", 0)
-    room, objects, fills = survey(observe(frames), threshold, within(progress, 0.05, 0.7))
+    found = survey(observe(frames), threshold, within(progress, 0.05, 0.4))
+    progress("Continuing the room behind each object", 0.4)
+    room, (objects, fills) = found.room, found.taken_in_turn()
     regions = Contest(room, objects, fills=fills).run(within(progress, 0.7, 1))
     return room.replace(regions=_no_worse(room, regions))
 
@@ -50,7 +53,7 @@ def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
 def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress) -> Profile:
     """Add the objects at some points (x, y) or boxes (x, y, width, height), in the source's pixels."""
     progress("Outlining objects", 0)
-    finder, objects = ObjectFinder(profile), []
+    finder, objects = ObjectFinder(profile, Segmenter(profile.plate)), []
     for spot in spots:
         x, y, *extent = (round(value * profile.size[0] / profile.source_size[0]) for value in spot)
         box: Box = (x, y, *extent) if extent else (x, y, 1, 1)  # type: ignore[assignment]

@@ -1,12 +1,13 @@
 """Object outlines from SAM 2.1."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import Sam2Model
 from transformers.utils import logging as transformers_logging
 
@@ -53,10 +54,14 @@ class Segmenter:
     """
 
     def __init__(self, rgb: Array) -> None:
-        method = cv2.INTER_AREA if min(size_of(rgb)) > SIDE else cv2.INTER_CUBIC
-        pixels = imagenet_scaled(to_tensor(cv2.resize(rgb, (SIDE, SIDE), interpolation=method)))
-        self._layers = load_sam().get_image_embeddings(pixels)
-        self._places = load_sam().get_image_wide_positional_embeddings()
+        self._rgb = rgb
+
+    @cached_property
+    def _encoding(self) -> tuple[Tensor, ...]:
+        """Three layers from fine to coarse, and the coarse cells' positions. A bare room never needs it."""
+        method = cv2.INTER_AREA if min(size_of(self._rgb)) > SIDE else cv2.INTER_CUBIC
+        pixels = imagenet_scaled(to_tensor(cv2.resize(self._rgb, (SIDE, SIDE), interpolation=method)))
+        return *load_sam().get_image_embeddings(pixels), load_sam().get_image_wide_positional_embeddings()
 
     def at(self, x: float, y: float) -> list[Outline]:
         """Three readings of the point: roughly a detail, a part and a whole."""
@@ -79,9 +84,7 @@ class Segmenter:
             x, y, width, height = (value * side // CELLS for value in cells)
             return window((x, y, width, height))
 
-        *fine, coarse, places, dense = (
-            each[:, :, *part(each.shape[2])] for each in (*self._layers, self._places, dense)
-        )
+        *fine, coarse, places, dense = (each[:, :, *part(each.shape[2])] for each in (*self._encoding, dense))
         found, qualities, tokens, _ = load_sam().mask_decoder(coarse, places, sparse, dense, True, fine)
         logits = np.full((3, 4 * CELLS, 4 * CELLS), -20, np.float32)
         logits[:, *part(4 * CELLS)] = found[0, 0].cpu().numpy()

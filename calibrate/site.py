@@ -57,7 +57,7 @@ class Site:
         """float32 RGB in 0..1 at the working size, as are the masks below."""
         self.mask = self.shrunk(self.full_mask.astype(np.float32))
         """The share of each pixel that is the object."""
-        self.exact, self._margin, self._full_unseen = exact, margin, unseen[crop]
+        self.exact, self.margin, self._full_unseen = exact, margin, unseen[crop]
         room = self.shrunk(self._full_room.astype(np.float32)) > 0.99
         self.unseen = self.shrunk(self._full_unseen.astype(np.float32)) > 0
         self.hole = self._hole(room, self.unseen)
@@ -147,8 +147,8 @@ class Site:
             return masks.widened(body, rim) & (room | masks.widened(body, 1))
         size = math.sqrt(body.sum())
         body = masks.solid(masks.closed(body, min(0.1 * size, 12 * unit)))
-        hole = self._with_shadow(body, room, rim) if self._margin != "rim" else masks.widened(body, rim)
-        if self._margin == "wide":
+        hole = self._with_shadow(body, room, rim) if self.margin != "rim" else masks.widened(body, rim)
+        if self.margin == "wide":
             reach = min(0.06 * size + 7 * unit, 16 * unit)
             lowered = ndimage.shift(body, (reach, 0), order=0)
             hole |= masks.closed(masks.widened(body, reach + 1) | masks.widened(lowered, reach), 2 * reach)
@@ -176,7 +176,7 @@ class Site:
         hole = masks.widened(body | cords, rim)
         reach = min(0.12 * size + 8 * unit, 30 * unit)
         hole = masks.touching(
-            hole | _shadow(smooth, hole, room, bare, reach, self._margin == "wide") & room, hole
+            hole | _shadow(smooth, hole, room, bare, reach, self.margin == "wide") & room, hole
         )
         return hole | (cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 3 * unit + 0.5) > 0.5)
 

@@ -29,6 +29,10 @@ def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> li
         return list(pool.map(work, *arguments))
 
 
+def _key(mask: Array) -> bytes:
+    return np.packbits(mask).tobytes()
+
+
 class Cutter:
     """Cuts sites out of a room, with its present edits applied. No fill copies from any of `objects`."""
 
@@ -67,24 +71,37 @@ class Cutter:
 
     def quick(self, mask: Array) -> float:
         """An estimate of the doubt in the best fill."""
-        if self._try(mask, "shadow", "planes") > GOOD:
+        if not self._completed(mask) and self._try(mask, "shadow", "planes") > GOOD:
             self._try(mask, "wide", "bold planes")
-        best = self._best(mask)
-        return 1.0 if best.completed and best.doubt > critic.LIMIT else best.doubt
+        doubt = self._best(mask).doubt
+        return 1.0 if self._completed(mask) and doubt > critic.LIMIT else doubt
 
     def thorough(self, mask: Array) -> Fills:
         """Every kind of fill, with the margin that suits the object."""
+        if self._completed(mask):
+            return self._best(mask)
         self._try(mask, "shadow", "planes")
-        if self._exact or (self.quick(mask) > HOPELESS and not self._best(mask).completed):
+        if self._exact or self.quick(mask) > HOPELESS:
             return self._margins(mask)["shadow"].complete()
         if self._try(mask, "shadow", *SHAPES[:3]) > GOOD:
             self._try(mask, "wide", "blunt planes", "planes", "boldest planes", "smooth")
         if self._best(mask).doubt > 1.5 * GOOD:
             self._try(mask, "rim", "planes", "lines")
-        return self._best(mask).complete()
+        best = self._best(mask)
+        self._tried[_key(mask)] = {best.site.margin: best}
+        return best.complete()
+
+    def brief(self, mask: Array) -> Fills:
+        """For an object that has shown no promise: the best shape so far, and copies of its surroundings."""
+        if not self.has_tried(mask):
+            self._try(mask, "shadow", "planes")
+        return self._best(mask).complete(shapes=())
+
+    def _completed(self, mask: Array) -> bool:
+        return any(fills.completed for fills in self._margins(mask).values())
 
     def _margins(self, mask: Array) -> dict[Margin, Fills]:
-        return self._tried.setdefault(np.packbits(mask).tobytes(), {})
+        return self._tried.setdefault(_key(mask), {})
 
     def _try(self, mask: Array, margin: Margin, *names: str) -> float:
         if margin not in (tried := self._margins(mask)):

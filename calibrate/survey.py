@@ -10,11 +10,13 @@ from calibrate.attention import distraction, empty_room_peak
 from calibrate.contest import Progress
 from calibrate.fills.choices import Fills
 from calibrate.regions import ObjectFinder
+from calibrate.segment import Segmenter
 from calibrate.sites import Cutter, in_parallel
+from calibrate.speakers import with_objects_uncovered, without_false_speakers
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
 
-TRIALS = (18, 9, 5)
+TRIALS = (14, 8, 4)
 """How many heaps each round may try a fill on."""
 MOST_GOING, MOST_STAYING = 9, 3
 RUNNERS_UP = 0.65
@@ -24,23 +26,59 @@ RUNNERS_UP = 0.65
 class Survey(NamedTuple):
     room: Profile
     """With its saliency scale set."""
-    objects: list[Array]
-    """Each region's mask, in the order in which they are painted."""
-    fills: list[Fills]
+    finds: list[heaps.Find]
+    bystanders: list[Array]
+    """Things that no fill may cut into."""
+
+    def _cutter(self) -> Cutter:
+        return Cutter(self.room, [*(find.mask for find in self.finds), *self.bystanders])
+
+    def taken_in_turn(self) -> tuple[list[Array], list[Fills]]:
+        """Each region's mask and fills, in the order in which they are painted.
+
+        What could not go while its neighbour stood there often can once that has gone.
+        """
+        objects: list[Array] = []
+        fills: list[Fills] = []
+        if not (finds := self.finds):
+            return objects, fills
+        cutter = self._cutter()
+        for trials in TRIALS:
+            going = heaps.removable(finds, cutter, trials)[: MOST_GOING - len(objects)]
+            for heap, each in zip(going, in_parallel(cutter.thorough, map(heaps.union, going)), strict=True):
+                if each.doubt < critic.LIMIT:
+                    objects.append(heaps.union(heap))
+                    fills.append(each)
+                    cutter.take_away(objects[-1], each.ranked[0])
+                    finds = [find for find in finds if find not in heap and not find.inside(objects[-1])]
+            if not going:
+                break
+        staying = heaps.repaintable(finds, self.room.plate)[:MOST_STAYING]
+        return objects + staying, fills + in_parallel(cutter.brief, staying)
+
+    def taken_at_once(self) -> list[Array]:
+        """Each region's mask, for fills that are yet to be made at another size."""
+        if not self.finds:
+            return []
+        going = heaps.removable(self.finds, self._cutter(), TRIALS[1])[: MOST_GOING - MOST_STAYING]
+        left = [find for find in self.finds if not any(find.inside(heaps.union(heap)) for heap in going)]
+        return [*map(heaps.union, going), *heaps.repaintable(left, self.room.plate)[:MOST_STAYING]]
 
 
 def survey(room: Profile, threshold: float, progress: Progress, *, photo: bool = False) -> Survey:
+    segmenter = Segmenter(room.plate)
+    room = without_false_speakers(room, segmenter)
     progress("Predicting where eyes go", 0)
     if not room.speaker.any():
         room = room.replace(peak=empty_room_peak(room.view))
-    finder = ObjectFinder(room, photo=photo)
-    progress("Outlining objects", 0.05)
+    finder = ObjectFinder(room, segmenter, photo=photo)
+    progress("Outlining objects", 0.1)
     saliency = distraction(room, room.view, finder.size)
     distractors = finder.salient(saliency, threshold, prompts=22)
     if not distractors:
         return Survey(room, [], [])
     # With the strongest distractors gone, the eye moves on. A rough fill is enough to see where to.
-    progress("Looking again", 0.35)
+    progress("Looking again", 0.7)
     small = cv2.resize(room.view, finder.size, interpolation=cv2.INTER_AREA)
     gone = masks.coverage(masks.widened(np.any(distractors, 0), room.size[1] / 100), finder.size) > 0
     cleared = cv2.inpaint(small, gone.astype(np.uint8), 3, cv2.INPAINT_TELEA)
@@ -52,25 +90,7 @@ def survey(room: Profile, threshold: float, progress: Progress, *, photo: bool =
     faint = finder.salient(afterwards, RUNNERS_UP * threshold, prompts=6)
     distractors += [mask for mask in faint if not (mask & beside).any()]
     scraps, bystanders = finder.neighbours(saliency, prompts=10)
-    room = finder.uncovered(distractors + scraps)
-
-    progress("Continuing the room behind each object", 0.55)
-    cutter = Cutter(room, distractors + scraps + bystanders)
+    room, objects = with_objects_uncovered(room, distractors + scraps, finder.outlined(), segmenter)
     weights = cv2.resize(saliency, room.size) ** 2
-    finds = [heaps.Find(mask, float(weights[mask].sum() ** 0.75)) for mask in distractors]
-    finds += [heaps.Find(mask, 0) for mask in scraps]
-    objects: list[Array] = []
-    fills: list[Fills] = []
-    # What could not go while its neighbour stood there often can once that has gone.
-    for trials in TRIALS:
-        going = heaps.removable(finds, cutter, trials)[: MOST_GOING - len(objects)]
-        for heap, each in zip(going, in_parallel(cutter.thorough, map(heaps.union, going)), strict=True):
-            if each.doubt < critic.LIMIT:
-                objects.append(heaps.union(heap))
-                fills.append(each)
-                cutter.take_away(objects[-1], each.ranked[0])
-                finds = [find for find in finds if find not in heap and not find.inside(objects[-1])]
-        if not going:
-            break
-    staying = heaps.repaintable(finds, room.plate)[:MOST_STAYING]
-    return Survey(room, objects + staying, fills + in_parallel(cutter.thorough, staying))
+    gazes = [float(weights[mask].sum() ** 0.75) for mask in distractors] + [0] * len(scraps)
+    return Survey(room, list(map(heaps.Find, objects, gazes)), bystanders)

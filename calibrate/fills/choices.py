@@ -113,11 +113,11 @@ class Fills:
             self._rank(name)
         return self
 
-    def complete(self) -> Self:
-        """Add the rest of the interpolated fills, then those that copy texture from around the hole."""
+    def complete(self, shapes: tuple[str, ...] = SHAPES) -> Self:
+        """Add some interpolated fills, then those that copy texture from around the hole."""
         if not self.completed:
             self.completed = True
-            self._rank(f"textured {self.trying(*SHAPES).ranked[0].name}")
+            self._rank(f"textured {self.trying(*shapes).ranked[0].name}")
             self.trying("lines and patches", "patches", "shift")
         return self
 

@@ -1,0 +1,64 @@
+"""Corrections to the selfie model's idea of who is in the picture, by the larger models."""
+
+import numpy as np
+
+from calibrate import kinds, masks
+from calibrate.regions import working_size
+from calibrate.segment import Outline, Segmenter
+from declutter_cam.arrays import Array
+from declutter_cam.profile.model import Profile
+
+NOBODY = 0.05
+"""Below this chance of being a person, a lesser figure is taken for part of the room."""
+
+
+def _figures(room: Profile) -> list[Array]:
+    """At the working size, largest first."""
+    return masks.parts(masks.coverage(room.speaker > 0, working_size(room.size)) > 0.5, 20)
+
+
+def _outline(figure: Array, segmenter: Segmenter) -> Outline:
+    size = (figure.shape[1], len(figure))
+    return max(
+        segmenter.within(masks.bounds(figure), size), key=lambda each: masks.overlap(each.mask(size), figure)
+    )
+
+
+def _as_room(room: Profile, area: Array) -> Profile:
+    return room.replace(speaker=room.speaker * ~area, seen=room.seen | area * np.uint8(255))
+
+
+def without_false_speakers(room: Profile, segmenter: Segmenter) -> Profile:
+    """A skin-coloured table or a soft toy can pass for a second speaker."""
+    figures = _figures(room)
+    false = [
+        figure
+        for figure in figures[1:]
+        if kinds.chances(room.plate, figure, _outline(figure, segmenter))["person"] < NOBODY
+    ]
+    if not false:
+        return room
+    real = np.any([figure for figure in figures if not any(figure is each for each in false)], 0)
+    nearer = masks.distance_to(np.any(false, 0)) < masks.distance_to(real)
+    around = masks.coverage(masks.widened(np.any(false, 0), 10) & nearer, room.size) > 0.5
+    return _as_room(room, around)
+
+
+def with_objects_uncovered(
+    room: Profile, objects: list[Array], whole: Array, segmenter: Segmenter
+) -> tuple[Profile, list[Array]]:
+    """Give `objects` back what the speakers' coarse outline took of their `whole` outlines.
+
+    Otherwise a scrap of a hidden object would cling to the speaker.
+    """
+    if not (whole & (room.seen == 0)).any():
+        return room, objects
+    reach = room.size[1] / 30
+    person = masks.narrowed(room.speaker > 0, reach)
+    for figure in _figures(room):
+        outline = _outline(figure, segmenter)
+        sure = masks.overlap(outline.mask(working_size(room.size)), figure) > 0.85
+        person |= masks.widened(outline.mask(room.size), 1) if sure else masks.coverage(figure, room.size) > 0
+    taken = whole & (room.seen == 0) & ~person
+    objects = [masks.touching(taken | mask, mask) & masks.widened(mask, reach) for mask in objects]
+    return _as_room(room, taken & np.any(objects, 0)), objects
