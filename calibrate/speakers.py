@@ -8,6 +8,7 @@ from calibrate.segment import Outline, Segmenter
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
 
+NECK = 8
 NOBODY = 0.05
 """Below this chance of being a person, a lesser figure is taken for part of the room."""
 
@@ -30,7 +31,9 @@ def _as_room(room: Profile, area: Array) -> Profile:
 
 def without_false_speakers(room: Profile, segmenter: Segmenter) -> Profile:
     """A skin-coloured table or a soft toy can pass for a second speaker."""
-    figures = _figures(room)
+    small = masks.coverage(room.speaker > 0, working_size(room.size)) > 0.5
+    # It may hang on to the real one by a thin neck.
+    figures = [masks.widened(core, NECK + 2) & small for core in masks.parts(masks.narrowed(small, NECK), 10)]
     false = [
         figure
         for figure in figures[1:]
@@ -40,7 +43,7 @@ def without_false_speakers(room: Profile, segmenter: Segmenter) -> Profile:
         return room
     real = np.any([figure for figure in figures if not any(figure is each for each in false)], 0)
     nearer = masks.distance_to(np.any(false, 0)) < masks.distance_to(real)
-    around = masks.coverage(masks.widened(np.any(false, 0), 10) & nearer, room.size) > 0.5
+    around = masks.coverage(masks.widened(np.any(false, 0), 4 * NECK) & nearer, room.size) > 0.5
     return _as_room(room, around)
 
 
