@@ -13,7 +13,7 @@ from calibrate.site import Site
 from declutter_cam.arrays import Array, grow, size_of, window
 
 Shape = Literal["panel", "lump"]
-SMALLEST, TINY, LARGEST_LUMP = 0.001, 0.008, 0.08
+SMALLEST, TINY, LARGEST_LUMP = 0.001, 0.008, 0.035
 """As shares of the picture."""
 
 

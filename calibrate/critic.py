@@ -24,7 +24,7 @@ HOLE_PIXELS, CONTEXT_PIXELS = 70, 28
 MEASURES = len(MARKS) + 6
 """How many of the features, at the end, are single measures."""
 FEATURES = 3 * 384 + MEASURES
-LIMIT, LIMIT_BY_MASK = 0.47, 0.6
+LIMIT, LIMIT_BY_MASK = 0.49, 0.6
 """The most doubt in a fill that is used: by itself, and where the user drew what is to go."""
 CUT_OPEN = 1.5
 """The limit on that mark. A bite out of a neighbour is easily missed on so coarse a grid."""

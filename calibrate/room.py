@@ -17,7 +17,7 @@ from declutter_cam.profile.model import MAX_REGIONS, Profile, Region
 from declutter_cam.profile.stills import edited
 
 THRESHOLD = 0.15
-DECISIVE, NOTABLE = 0.42, 0.025
+DECISIVE, NOTABLE = 0.45, 0.025
 """An edit must take the first share of its object's gaze, unless it takes the second share of the room's."""
 
 

@@ -7,8 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from calibrate import masks
-from calibrate.critic import verdict
+from calibrate import critic, masks
 from calibrate.fills import patches
 from calibrate.fills.edges import Edge, incoming
 from calibrate.fills.lines import along_lines
@@ -39,9 +38,13 @@ class Fill:
     """The most that copied detail may stand out. Small, it admits a surface's grain but no edges."""
 
     @cached_property
+    def verdict(self) -> tuple[str, float]:
+        return critic.verdict(self.site, self.image)
+
+    @property
     def doubt(self) -> float:
         """The chance that a viewer would notice it."""
-        return verdict(self.site, self.image)[1]
+        return self.verdict[1]
 
     def at_full_size(self, image: Array | None = None) -> Array:
         """float32 RGB of this fill, or of a refined `image` of it, with real detail and matching grain."""

@@ -80,11 +80,14 @@ class Operator(nn.Module, ABC):
         """Called without gradients after each of Adam's steps."""
 
     def flaws(self) -> dict[str, float]:
-        result = self.result()
-        if self.erases:
-            fault, doubt = critic.verdict(self.site, result)
-            return {fault: doubt / (critic.LIMIT_BY_MASK if self.site.exact else critic.LIMIT)}
-        return naturalness.change_flaws(self.site, result, self.task.palette)
+        if not self.erases:
+            return naturalness.change_flaws(self.site, self.result(), self.task.palette)
+        fault, doubt = self.verdict()
+        return {fault: doubt / (critic.LIMIT_BY_MASK if self.site.exact else critic.LIMIT)}
+
+    def verdict(self) -> tuple[str, float]:
+        """The critic's, on an edit that erases."""
+        return critic.verdict(self.site, self.result())
 
     def result(self) -> Array:
         """The whole site at its working size, with the edit blended in."""

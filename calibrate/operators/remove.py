@@ -40,5 +40,9 @@ class Remove(Operator):
     def penalty(self, output: Tensor) -> Tensor:
         return 0.01 * total_variation(self.shading)
 
+    def verdict(self) -> tuple[str, float]:
+        """The shading is too slight to change it."""
+        return self.fill.verdict
+
     def bake(self) -> Baked:
         return self.picture(self.fill.at_full_size(self.uncut(self())))
