@@ -30,7 +30,7 @@ def edit_photo(
     if mask is not None:
         objects = _separated(mask > mask.max() / 2)
     else:
-        found = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3), photo=True)
+        found = survey(observe([photo]), THRESHOLD, within(progress, 0.05, 0.3), people=True)
         small = found.room
         speaker, seen = (
             cv2.resize(each, size, interpolation=cv2.INTER_NEAREST) for each in (small.speaker, small.seen)

@@ -50,12 +50,12 @@ def traced(room: Profile, outline: Outline) -> Array:
 class ObjectFinder:
     """Finds objects in one room, never the same one twice. Masks are boolean, at the plate's size.
 
-    People in the background count as objects only in a `photo`. In a call they would walk out of their edit.
+    `people` in the background are objects in a photo, but in a call they would walk out of their edit.
     """
 
-    def __init__(self, room: Profile, segmenter: Segmenter, *, photo: bool = False) -> None:
+    def __init__(self, room: Profile, segmenter: Segmenter, *, people: bool = False) -> None:
         self._segmenter = segmenter
-        self._room, self._photo, self.size = room, photo, working_size(room.size)
+        self._room, self._people, self.size = room, people, working_size(room.size)
         self._area = picture_area(room.plate)
         self._blocked = (room.speaker > 0) & (room.seen == 0)
         self._speaker = masks.coverage(room.speaker > 0, self.size) > 0.5
@@ -129,7 +129,10 @@ class ObjectFinder:
         )
         reading = self._object_at(x, y)
         return traced(
-            self._room, reading.outline if reading else max(self._ask(x, y), key=lambda each: each.quality)
+            self._room,
+            reading.outline
+            if reading and reading.whole
+            else max(self._ask(x, y), key=lambda each: each.quality),
         )
 
     def boxed(self, box: Box) -> Array:
@@ -211,7 +214,7 @@ class ObjectFinder:
         _, outline, whole = max(answers, key=lambda each: each[0])
         chances = kinds.chances(self._room.plate, whole, outline)
         self._readings.append(
-            Reading(outline, whole, chances["thing"] + self._photo * chances["person"], chances["part"])
+            Reading(outline, whole, chances["thing"] + self._people * chances["person"], chances["part"])
         )
         return self._readings[-1]
 

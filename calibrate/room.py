@@ -34,7 +34,7 @@ def calibrate(
 
 
 def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
-    """Edits are scored a few at a time. Together they must still quiet each object, and the room."""
+    """Each operator was scored by itself. Mixed, the winners must still quiet each object, and the room."""
     if not room.speaker.any() or not any(region.edit for region in regions):
         return regions
     before, after = (
@@ -53,7 +53,7 @@ def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
 def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress) -> Profile:
     """Add the objects at some points (x, y) or boxes (x, y, width, height), in the source's pixels."""
     progress("Outlining objects", 0)
-    finder, objects = ObjectFinder(profile, Segmenter(profile.plate)), []
+    finder, objects = ObjectFinder(profile, Segmenter(profile.plate), people=True), []
     for spot in spots:
         x, y, *extent = (round(value * profile.size[0] / profile.source_size[0]) for value in spot)
         box: Box = (x, y, *extent) if extent else (x, y, 1, 1)  # type: ignore[assignment]

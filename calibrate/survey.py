@@ -65,13 +65,13 @@ class Survey(NamedTuple):
         return [*map(heaps.union, going), *heaps.repaintable(left, self.room.plate)[:MOST_STAYING]]
 
 
-def survey(room: Profile, threshold: float, progress: Progress, *, photo: bool = False) -> Survey:
+def survey(room: Profile, threshold: float, progress: Progress, *, people: bool = False) -> Survey:
     segmenter = Segmenter(room.plate)
     room = without_false_speakers(room, segmenter)
     progress("Predicting where eyes go", 0)
     if not room.speaker.any():
         room = room.replace(peak=empty_room_peak(room.view))
-    finder = ObjectFinder(room, segmenter, photo=photo)
+    finder = ObjectFinder(room, segmenter, people=people)
     progress("Outlining objects", 0.1)
     saliency = distraction(room, room.view, finder.size)
     distractors = finder.salient(saliency, threshold, prompts=22)

@@ -36,10 +36,8 @@ class Fill:
     """The offsets that it was copied by, and their trust. None if it was interpolated."""
     texture: float = 1.0
     """The most that copied detail may stand out. Small, it admits a surface's grain but no edges."""
-
-    @cached_property
-    def verdict(self) -> tuple[str, float]:
-        return critic.verdict(self.site, self.image)
+    verdict: tuple[str, float] = ("", 1.0)
+    """The critic's, once the fill is ranked."""
 
     @property
     def doubt(self) -> float:
@@ -126,6 +124,7 @@ class Fills:
 
     def _rank(self, name: str) -> None:
         if (fill := self.made(name)) not in self.ranked:
+            fill.verdict = critic.verdict(self.site, fill.image)
             self.ranked = sorted([*self.ranked, fill], key=lambda each: each.doubt)
 
     def made(self, name: str) -> Fill:
