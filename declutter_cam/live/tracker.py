@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from declutter_cam.arrays import Array
@@ -13,6 +14,8 @@ from declutter_cam.live.placement import Placement
 from declutter_cam.profile.model import Profile
 
 RECHECK_SECONDS, SEARCH_SECONDS, SCREEN_SECONDS, RELIGHT_SECONDS = 3.0, 1.0, 0.12, 0.45
+DRIFT, DRIFT_SECONDS = 2.0, 0.05
+"""The change in luma around the edits at which they are lit again, and how soon."""
 NUDGE = 0.001
 """Movement below this share of the height is left uncorrected, so that edits do not shiver."""
 
@@ -25,6 +28,7 @@ class Tracker:
         self._matte = matte
         self._tripwire: Tripwire | None = None
         self._located_at = self._lit_at = -np.inf
+        self._lit_luma = self._around = nowhere()
         self._last: Array | None = None
         self.placement: Placement | None = None
         """None while no profile fits the view."""
@@ -57,10 +61,20 @@ class Tracker:
             self._tripwire = Tripwire(thumb[0], matte.clear & ~matte.hidden)
         if searching:
             self._edits_tripwire = Tripwire(thumb[0], matte.clear & widened(matte.hidden, 2))
-        if self.placement and not 0 <= seconds - self._lit_at < RELIGHT_SECONDS:
+        if self.placement and self._light_is_stale(thumb[0], seconds):
             self.placement.relight(thumb, matte.clear)
             matte.memory.refresh(self.placement.room(), self.placement.seen, matte.clear)
-            self._lit_at = seconds
+            self._lit_at, self._lit_luma = seconds, thumb[0]
+            self._around = widened(matte.hidden, 4) & ~matte.hidden & matte.clear
+
+    def _light_is_stale(self, luma: Array, seconds: float) -> bool:
+        """A camera's exposure drifts too fast for the regular check, and an edit would show as a patch."""
+        age = seconds - self._lit_at
+        if 0 <= age < DRIFT_SECONDS:
+            return False
+        around = self._around & self._matte.clear
+        drift = cv2.mean(luma, around)[0] - cv2.mean(self._lit_luma, around)[0]
+        return not 0 <= age < RELIGHT_SECONDS or abs(drift) > DRIFT
 
     def _wait(self, thumb: Array, disturbed: bool) -> float:
         """How long after the last search the next is due."""
