@@ -116,6 +116,14 @@ def test_a_background_that_is_deleted_stays_up(tmp_path):
     assert all(result[POSTER].min() > 180 for result in played(live, [seated()] * 9))
 
 
+def test_a_speaker_who_sweeps_across_an_edit_is_not_taken_for_a_screen(example):
+    live = Filter(example)
+    for index, centre in enumerate([0.45] * 5 + [0.49, 0.55, 0.62, 0.69, 0.74, 0.77] + [0.78] * 8):
+        picture, alpha = with_stand_in(ROOM, centre, 0.86)
+        wrong = cv2.absdiff(live.process_array(picture, index / 30), picture).max(2) > 24
+        assert wrong[cv2.erode(alpha, np.ones((15, 15))) > 0.99].mean() < 0.005, index
+
+
 def on_screen(kind, index):
     photo = (samples.coffee, samples.chelsea, samples.rocket)[index // 12 % 3]()
     shown = {

@@ -32,7 +32,7 @@ class Matte:
         """The model's opinion, 0..255."""
         self.interest = ~nowhere()
         """Where movement matters enough to run the model."""
-        self._screens, self._unchecked = Screens(nowhere()), False
+        self._screens, self._unchecked = Screens(nowhere(), nowhere()), False
         self._edge = self._sure = self._deep = self._previous = self._inferred_on = nowhere()
         self.forget()
 
@@ -44,7 +44,7 @@ class Matte:
     @hidden.setter
     def hidden(self, cells: Mask) -> None:
         if not np.array_equal(cells, self.hidden):
-            self._screens, self._unchecked = Screens(cells), True
+            self._screens, self._unchecked = Screens(cells, self._screens.stirring), True
 
     def forget(self) -> None:
         """The camera moved or the light jumped: nothing remembered holds."""
@@ -137,7 +137,7 @@ class Matte:
         corner = np.clip(centre - np.array(CLOSE_UP) / 2, 0, np.subtract(GRID, CLOSE_UP))
         crop, sure = window((int(corner[0]), int(corner[1]), *CLOSE_UP)), self.cover.copy()
         chance = cv2.convertScaleAbs(cv2.resize(self._selfie(as_rgb(thumb)[crop]), CLOSE_UP), alpha=255)
-        sure[crop] = cv2.min(sure[crop], cv2.max(chance, ~self.hidden[crop]))
+        sure[crop] = cv2.min(sure[crop], chance)
         return sure, ~widened(above(sure, 127), 2)
 
     def _prior(self, same: Mask, plain: Mask) -> Mask:

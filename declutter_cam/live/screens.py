@@ -13,19 +13,22 @@ from declutter_cam.live.cells import Mask, above, narrowed, nowhere, widened
 CHANGED = 14
 FEWEST_CELLS, INSIDE_SHARE, OUTSIDE_SHARE = 16, 0.1, 0.03
 """How much of an object's visible part must change, and how little of the room just around it may."""
+STIRRED = 4
+"""How much more of it must change, for each share of that room that moves."""
 REACH = 4
 """How many cells a speaker may move over a screen in one frame."""
 COMPARE_SECONDS, PLAYING_SECONDS = 0.25, 1.0
 
 
 class Screens:
-    def __init__(self, hidden: Mask) -> None:
-        """`hidden` marks the edits."""
+    def __init__(self, hidden: Mask, stirring: Mask) -> None:
+        """`hidden` marks the edits; `stirring`, what has just moved outside the speaker."""
         self.hidden, self._around = hidden, widened(hidden, 2) & ~hidden
         count, labels = cv2.connectedComponents(hidden | self._around)
         self._labels: Array = labels
         self._until = np.full(count, -np.inf)
         self._luma, self._clear, self._taken_at = nowhere(), nowhere(), -np.inf
+        self.stirring = stirring
         self._last: Array | None = None
         self.playing: Mask | None = None
         """The objects that have just changed, if any have."""
@@ -36,12 +39,13 @@ class Screens:
         """`cover` and `clear` are the last frame's matte."""
         last, self._last = thumb if self._last is None else self._last, thumb
         self._clear &= clear
+        step, covered = cv2.absdiff(thumb[0], last[0]), above(cover, 200)
+        self.stirring = above(step, CHANGED) & ~covered
         self._notice(above(cv2.absdiff(thumb[0], self._luma), CHANGED), self._clear, seconds)
         if not 0 <= seconds - self._taken_at < COMPARE_SECONDS:
             self._luma, self._clear, self._taken_at = thumb[0], clear.copy(), seconds
         # A screen that has been taken for part of the speaker changes in ways that no movement explains.
-        covered = above(cover, 200)
-        jumped = above(cv2.absdiff(thumb[0], last[0]), 2 * CHANGED) & covered & (self.hidden | self._around)
+        jumped = above(step, 2 * CHANGED) & covered & (self.hidden | self._around)
         if self.playing is None and cv2.countNonZero(jumped) > 4 * FEWEST_CELLS:
             self._notice(jumped & ~_traced(thumb, last, ~nowhere(), jumped), ~nowhere(), seconds)
         self._separate(thumb, last, narrowed(covered, 1), clear, seconds)
@@ -74,7 +78,13 @@ class Screens:
             for part in (self.hidden, self._around)
             for cells in (changed, visible)
         )
-        own = (inside >= np.maximum(INSIDE_SHARE * area, FEWEST_CELLS)) & (outside < OUTSIDE_SHARE * around)
+        # Someone who sweeps across an edit outruns the matte, and they stir its surroundings as they go.
+        ring = self._around > 0
+        stirred = np.bincount(self._labels[ring], self.stirring[ring] > 0, len(self._until))
+        share = INSIDE_SHARE + STIRRED * stirred / np.bincount(self._labels[ring], minlength=len(area)).clip(
+            1
+        )
+        own = (inside >= np.maximum(share * area, FEWEST_CELLS)) & (outside < OUTSIDE_SHARE * around)
         self._until[own] = seconds + PLAYING_SECONDS
         return bool(own.any())
 
