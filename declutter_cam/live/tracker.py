@@ -53,7 +53,7 @@ class Tracker:
             self._locate(frame, seconds)
             if self.placement and (disturbed or self.placement is not before):
                 self.placement.relight(thumb, ~above(matte.chance, 40))
-                self._lit_at = seconds
+                self._lit_at = -np.inf  # Once more below, with this frame's matte.
                 matte.memory.seed(self.placement.room(), self.placement.seen)
             matte.hidden = self.placement.hidden if self.placement else nowhere()
         matte.resolve(thumb, seconds)
