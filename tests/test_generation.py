@@ -56,9 +56,10 @@ def test_one_seed_gives_one_result(model):
 
 
 def test_mirrored_maps_move_the_saliency_to_their_sides(model):
+    """Random weights amplify rounding, so any one picture differs with the processor and its threads."""
     for attention, side in ((LEFT, np.s_[:, :32]), (LEFT[:, ::-1].copy(), np.s_[:, 32:])):
-        saliency = load_guide().predict(draw(model, [attention], steps=12)[0])
-        assert saliency[side].sum() > 0.6 * saliency.sum()
+        saliencies = [load_guide().predict(draw(model, [attention], steps=12, seed=n)[0]) for n in range(8)]
+        assert np.mean([each[side].sum() / each.sum() for each in saliencies]) > 0.6
 
 
 def test_frames_attend_to_the_first(model):
