@@ -14,6 +14,8 @@ from declutter_cam.media.sampling import CLIP_SECONDS, sample
 from declutter_cam.media.video import Clip
 from declutter_cam.profile import store
 
+OSIE_ROOMS = (1005, 1016, 1032, 1092, 1087, 1105, 1134, 1179, 1230, 1251, 1323, 1337, 1397, 1476, 1538, 1554)
+
 
 def data_folder():
     if "DECLUTTER_CAM_DATA" not in os.environ:
@@ -45,10 +47,15 @@ def seated(room, person, centre=0.5, height=0.7):
     return np.rint(rgb * alpha[..., None] + room * (1 - alpha[..., None])).astype(np.uint8), alpha
 
 
-def furnished_rooms():
+def other_rooms():
+    """OSIE's photos of rooms, likewise with a speaker."""
+    return furnished_rooms([data_folder() / "osie" / "images" / f"{name}.jpg" for name in OSIE_ROOMS])
+
+
+def furnished_rooms(paths=None):
     """Each empty room with a speaker in it, by name. Seats alternate between left, middle and right."""
     person = next(keyed_speaker())
-    for index, path in enumerate(sorted((data_folder() / "rooms").glob("*.jpg"))):
+    for index, path in enumerate(paths or sorted((data_folder() / "rooms").glob("*.jpg"))):
         room = read_picture(path)
         scale = min(1280 / room.shape[1], 1)
         room = cv2.resize(room, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -22,14 +22,12 @@ from calibrate.saliency.referee import load_referee
 from calibrate.sites import Cutter
 from declutter_cam.profile.stills import paint
 
-OPERATORS = ("recolor", "conv", "warp")
-
 
 def tasks(profile, name):
     objects = [rooms.whole_mask(profile, each) for each in profile.regions]
     cutter = Cutter(profile.replace(regions=()), objects)
-    for region, mask in zip(profile.regions, objects, strict=True):
-        if rooms.suits(name, profile, region):
+    for mask in objects:
+        if rooms.suits(name, profile.plate, mask, profile.seen > 0):
             fills = cutter.thorough(mask)
             shape = blanks.printed_shape(profile.plate, mask)
             yield mask, Task(fills.site, fills, cutter.palette(), insisted=True, shape=shape)
@@ -72,7 +70,7 @@ def drops(profile, suited, operators):
 
 def main():
     profiles = [profile for _, profile in rooms.profiles() if profile.regions][::3]
-    for name in OPERATORS:
+    for name in rooms.OPERATORS:
         kind, cases = all_operators()[name], [(each, list(tasks(each, name))) for each in profiles]
         for idea, changes, steps, patches in ideas(kind):
             results = []

@@ -19,6 +19,7 @@ from declutter_cam.media.pictures import write_picture
 from declutter_cam.profile.stills import edited
 
 RESULTS = Path("results")
+OPERATORS = ("recolor", "conv", "warp")
 
 
 def profiles():
@@ -39,13 +40,12 @@ def whole_mask(profile, region):
     return mask
 
 
-def suits(operator, profile, region):
+def suits(operator, picture, mask, seen=True):
     """Decided from the unedited picture alone. Recolor suits a colourful object on a duller ground; conv,
     one that is colourful or lighter than its ground; warp, one on a plain ground."""
-    mask = whole_mask(profile, region)
-    unit = min(profile.size) / 720
-    ring = masks.widened(mask, 35 * unit) & ~masks.widened(mask, 10 * unit) & (profile.seen > 0)
-    lab = cv2.cvtColor(profile.plate / np.float32(255), cv2.COLOR_RGB2Lab)
+    unit = min(mask.shape) / 720
+    ring = masks.widened(mask, 35 * unit) & ~masks.widened(mask, 10 * unit) & seen
+    lab = cv2.cvtColor(picture / np.float32(255), cv2.COLOR_RGB2Lab)
     inside, around = lab[mask], np.median(lab[ring], 0)
     colourful = np.linalg.norm(inside[:, 1:] - around[1:], axis=1).mean() > 15
     if operator == "recolor":
@@ -74,8 +74,12 @@ def measure(profile):
         return 1 - density[window(region.box)][inside].sum() / before[window(region.box)][inside].sum()
 
     drops["winning edit"] = [drop(now, region) for region in profile.regions if region.edit]
-    for operator in ("recolor", "conv", "warp"):
-        suited = [region for region in profile.regions if suits(operator, profile, region)]
+    for operator in OPERATORS:
+        suited = [
+            region
+            for region in profile.regions
+            if suits(operator, profile.plate, whole_mask(profile, region), profile.seen > 0)
+        ]
         if operator == "conv":  # Asked for by name, it may fade an object further than it may in a contest.
             suited = Contest(bare, [whole_mask(profile, each) for each in suited]).run(
                 lambda *_: None, operator
@@ -83,6 +87,11 @@ def measure(profile):
         alone = (edited(view, (each.replace(choice=operator),), profile.speaker) for each in suited)
         drops[operator] = [drop(gaze(picture), each) for picture, each in zip(alone, suited, strict=True)]
     return drops, after
+
+
+def print_means(totals):
+    for key, values in sorted(totals.items()):
+        print(f"{key:36} mean {np.mean(values):4.0%}  worst {min(values):4.0%}  of {len(values)}")
 
 
 def main():
@@ -105,8 +114,7 @@ def main():
                 [cv2.resize(each, (384, 256), interpolation=cv2.INTER_AREA) for each in (profile.view, after)]
             )
         )
-    for key, values in sorted(totals.items()):
-        print(f"{key:36} mean {np.mean(values):4.0%}  worst {min(values):4.0%}  of {len(values)}")
+    print_means(totals)
     print({name: winners.count(name) for name in sorted(set(winners))})
     backdrop = Clip(footage.data_folder() / "people" / "greenscreen_man_192p.mp4").first.to_rgb()
     print(

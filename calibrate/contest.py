@@ -12,6 +12,7 @@ import torch
 from calibrate import blanks, masks, naturalness
 from calibrate.attention import Judge
 from calibrate.fills.choices import Fills
+from calibrate.fills.light import reach_of
 from calibrate.operators import all_operators
 from calibrate.operators.base import Operator, Task
 from calibrate.optimise import Objective
@@ -142,7 +143,8 @@ def winner(candidates: dict[str, Candidate], before: float, goal: float, worthwh
 
 def _reach(site: Site) -> Box:
     """The part of the picture that any of the site's edits can touch."""
-    x, y, width, height = grow(masks.bounds((site.hole_alpha > 0) | (site.colour_alpha > 0)), 2, site.box[2:])
+    tight = masks.bounds((site.hole_alpha > 0) | (site.colour_alpha > 0))
+    x, y, width, height = grow(tight, 2 + int(reach_of(site) * site.scale), site.box[2:])
     return x + site.box[0], y + site.box[1], width, height
 
 

@@ -1,6 +1,7 @@
 """One object and its surroundings, cut out and scaled for the operators."""
 
 import math
+from copy import copy
 from functools import cached_property
 from typing import Literal
 
@@ -17,7 +18,7 @@ such as a pale border or a reflection."""
 WORK_AREA = 7000
 """The most pixels that an object covers at its working size."""
 WORK_CROP = 100_000
-CONTACT = 20
+CONTACT = 8
 """An object this near to a speaker, in pixels at 720p, may carry on behind them."""
 
 
@@ -66,12 +67,23 @@ class Site:
         """Other objects, which may or may not be edited too."""
         self.source = room & ~self.hole
         """What a fill may learn from and must meet."""
+        self.kept = np.zeros_like(self.hole)
+        """What earlier edits paint around the hole."""
 
-    def spare(self, mask: Array) -> None:
+    def spare(self, mask: Array, painted: Array) -> None:
         """Keep the hole's margin off things already taken away, which the user may yet bring back."""
         spared = self.shrunk(mask[window(self.box)].astype(np.float32)) > 0.5
         spared &= self.hole & ~masks.widened(self.mask > 0, 4.5 * self.unit / self.scale + 1) & ~self.unseen
         self.hole, self.source = self.hole & ~spared, self.source | spared
+        self.kept = (self.shrunk(painted[window(self.box)].astype(np.float32)) > 0) & ~self.hole
+
+    def taking(self, more: Array) -> "Site":
+        """A copy with a larger hole."""
+        site = copy(self)
+        site.hole, site.source = self.hole | more, self.source & ~more
+        for name in ("focus", "ring", "hole_alpha"):
+            vars(site).pop(name, None)
+        return site
 
     def shrunk(self, image: Array) -> Array:
         """Full size to working size."""
@@ -133,10 +145,6 @@ class Site:
         depth = masks.distance_to(self._full_room & ~inside)
         width = np.clip(0.5 * (depth + masks.distance_to(self.full_mask)) - self.unit, 1, 7 * self.unit + 1)
         alpha: Array = np.minimum(depth / width, 1) * inside
-        away = masks.distance_to(self._full_unseen)
-        if not self.exact and away[self.full_mask].min() > CONTACT * self.unit:
-            # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
-            alpha *= np.minimum(away / (10 * self.unit), 1)
         alpha[self.full_mask] = 1
         return alpha
 
@@ -152,6 +160,10 @@ class Site:
             reach = min(0.06 * size + 7 * unit, 16 * unit)
             lowered = ndimage.shift(body, (reach, 0), order=0)
             hole |= masks.closed(masks.widened(body, reach + 1) | masks.widened(lowered, reach), 2 * reach)
+        if not (contact := masks.widened(body, CONTACT * unit) & unseen).any():
+            # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
+            hole &= ~masks.widened(unseen, CONTACT * unit) | masks.widened(body, rim)
+            return masks.closed(hole, 2) & (room | masks.widened(self.mask > 0, 1))
         # A sliver of bare room left between the hole and the speaker is all shadow and stray hair.
         gaps = masks.closed(hole | unseen, 16 * unit) & masks.widened(hole, 32 * unit) & room & ~hole
         for gap in masks.parts(
@@ -162,8 +174,7 @@ class Site:
         hole = masks.closed(hole | (masks.widened(hole, 20 * unit) & unseen), 2)
         hole |= masks.solid(hole) & masks.widened(unseen, 60 * unit)
         # The object probably carries on behind the speaker, who will move.
-        if (contact := masks.widened(body, CONTACT * unit) & unseen).any():
-            hole |= masks.widened(contact, 0.3 * size) & unseen
+        hole |= masks.widened(contact, 0.3 * size) & unseen
         result: Array = hole & (room | unseen | masks.widened(self.mask > 0, 1))
         return result
 

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 
 from calibrate import critic, masks, naturalness
-from calibrate.fills.choices import SHAPES, Fill, Fills
+from calibrate.fills.choices import HOPELESS, SHAPES, Fill, Fills
+from calibrate.fills.leftovers import leftovers
+from calibrate.fills.light import evened
 from calibrate.observe import picture_area
 from calibrate.site import Margin, Site
 from calibrate.tensors import to_bytes
@@ -18,8 +20,8 @@ from declutter_cam.profile.model import Profile
 from declutter_cam.profile.stills import edited
 
 Result = TypeVar("Result")
-GOOD, HOPELESS = 0.2, 0.85
-"""Below the first doubt another margin is not worth its time, and above the second neither is a shape."""
+GOOD = 0.2
+"""The doubt below which another margin is not worth its time."""
 HANDICAP: dict[Margin, float] = {"shadow": 0, "wide": 0.02, "rim": 0.08}
 """A wide margin takes more of the room than it must, and a narrow one leaves shadows behind."""
 
@@ -33,14 +35,32 @@ def _key(mask: Array) -> bytes:
     return np.packbits(mask).tobytes()
 
 
-class Cutter:
-    """Cuts sites out of a room, with its present edits applied. No fill copies from any of `objects`."""
+def _tidied(fills: Fills) -> Fills:
+    """The same with the hole widened over what the best fill leaves behind, unless that looks worse."""
+    for _ in range(2):
+        best = fills.ranked[0]
+        if not (more := leftovers(fills.site, best.image)).any():
+            break
+        wider = Fills(fills.site.taking(more)).trying(best.name)
+        if wider.doubt > fills.doubt + 0.03:
+            break
+        fills = wider
+    return fills
 
-    def __init__(self, room: Profile, objects: Iterable[Array], *, exact: bool = False) -> None:
+
+class Cutter:
+    """Cuts sites out of a room, with its present edits applied. No fill copies from any of `objects`,
+    and none paints over `limbs`."""
+
+    def __init__(
+        self, room: Profile, objects: Iterable[Array], *, exact: bool = False, limbs: Array | None = None
+    ) -> None:
         self._plate, self._unseen, self._exact = edited(room.plate, room.regions), room.seen == 0, exact
         self._objects: Array = np.logical_or.reduce(list(objects))
         self._room = picture_area(self._plate) & ~self._unseen
-        self._gone = np.zeros_like(self._room)
+        if limbs is not None:
+            self._room &= ~limbs
+        self._gone, self._painted = np.zeros((2, *self._room.shape), bool)
         self._tried: dict[bytes, dict[Margin, Fills]] = {}
 
     def palette(self) -> Array:
@@ -50,14 +70,15 @@ class Cutter:
         site = Site(
             self._plate, mask, self._objects, self._room, self._unseen, exact=self._exact, margin=margin
         )
-        site.spare(self._gone)
+        site.spare(self._gone, self._painted)
         return site
 
     def take_away(self, mask: Array, fill: Fill) -> None:
         """From now on, cut sites from the room with an object filled in."""
         site, self._plate = fill.site, self._plate.copy()
-        crop, alpha = self._plate[window(site.box)], site.hole_alpha.astype(np.float32)
-        crop[:] = cv2.blendLinear(to_bytes(fill.at_full_size()), crop, alpha, 1 - alpha)
+        crop, (values, alpha) = self._plate[window(site.box)], evened(site, fill.at_full_size())
+        crop[:] = cv2.blendLinear(to_bytes(values), crop, alpha, 1 - alpha)
+        self._painted[window(site.box)] |= site.hole_alpha > 0
         self._objects, self._gone = self._objects & ~mask, self._gone | mask
         near = masks.widened(mask, 0.05 * len(mask))
         self._tried = {
@@ -87,7 +108,7 @@ class Cutter:
             self._try(mask, "wide", "blunt planes", "planes", "boldest planes", "smooth")
         if self._best(mask).doubt > 1.5 * GOOD:
             self._try(mask, "rim", "planes", "lines")
-        best = self._best(mask)
+        best = _tidied(self._best(mask))
         self._tried[_key(mask)] = {best.site.margin: best}
         return best.complete()
 

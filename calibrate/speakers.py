@@ -5,10 +5,10 @@ import numpy as np
 from calibrate import kinds, masks
 from calibrate.regions import working_size
 from calibrate.segment import Outline, Segmenter
-from declutter_cam.arrays import Array
+from declutter_cam.arrays import Array, grow
 from declutter_cam.profile.model import Profile
 
-NECK = 8
+NECK, ARMS = 8, 40
 NOBODY = 0.05
 """Below this chance of being a person, a lesser figure is taken for part of the room."""
 
@@ -18,11 +18,12 @@ def _figures(room: Profile) -> list[Array]:
     return masks.parts(masks.coverage(room.speaker > 0, working_size(room.size)) > 0.5, 20)
 
 
-def _outline(figure: Array, segmenter: Segmenter) -> Outline:
+def _outline(figure: Array, segmenter: Segmenter, arms: int = 0) -> Outline:
     size = (figure.shape[1], len(figure))
-    return max(
-        segmenter.within(masks.bounds(figure), size), key=lambda each: masks.overlap(each.mask(size), figure)
-    )
+    _, top, _, height = box = masks.bounds(figure)
+    left, _, width, _ = grow(box, arms, size)
+    answers = segmenter.within((left, top, width, height), size)
+    return max(answers, key=lambda each: masks.overlap(each.mask(size), figure))
 
 
 def _as_room(room: Profile, area: Array) -> Profile:
@@ -45,6 +46,19 @@ def without_false_speakers(room: Profile, segmenter: Segmenter) -> Profile:
     nearer = masks.distance_to(np.any(false, 0)) < masks.distance_to(real)
     around = masks.coverage(masks.widened(np.any(false, 0), 4 * NECK) & nearer, room.size) > 0.5
     return _as_room(room, around)
+
+
+def missed_limbs(room: Profile, objects: Array, segmenter: Segmenter) -> Array:
+    """What belongs to a speaker and yet passed for room, such as a forearm along the picture's edge."""
+    unseen, whole = room.seen == 0, np.zeros(room.seen.shape, bool)
+    for figure in _figures(room):
+        outline = _outline(figure, segmenter, ARMS)
+        if masks.overlap(outline.mask(working_size(room.size)), figure) > 0.85:
+            whole |= masks.tidy(outline.mask(room.size))
+    beyond = whole & ~unseen & ~objects
+    return masks.touching(beyond, ~masks.widened(unseen | objects, room.size[1] / 100)) & masks.touching(
+        whole | unseen, unseen
+    )
 
 
 def with_objects_uncovered(

@@ -12,7 +12,7 @@ from calibrate.fills.choices import Fills
 from calibrate.regions import ObjectFinder
 from calibrate.segment import Segmenter
 from calibrate.sites import Cutter, in_parallel
-from calibrate.speakers import with_objects_uncovered, without_false_speakers
+from calibrate.speakers import missed_limbs, with_objects_uncovered, without_false_speakers
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
 
@@ -29,9 +29,10 @@ class Survey(NamedTuple):
     finds: list[heaps.Find]
     bystanders: list[Array]
     """Things that no fill may cut into."""
+    limbs: Array | None = None
 
     def _cutter(self) -> Cutter:
-        return Cutter(self.room, [*(find.mask for find in self.finds), *self.bystanders])
+        return Cutter(self.room, [*(find.mask for find in self.finds), *self.bystanders], limbs=self.limbs)
 
     def taken_in_turn(self) -> tuple[list[Array], list[Fills]]:
         """Each region's mask and fills, in the order in which they are painted.
@@ -93,4 +94,5 @@ def survey(room: Profile, threshold: float, progress: Progress, *, people: bool 
     room, objects = with_objects_uncovered(room, distractors + scraps, finder.outlined(), segmenter)
     weights = cv2.resize(saliency, room.size) ** 2
     gazes = [float(weights[mask].sum() ** 0.75) for mask in distractors] + [0] * len(scraps)
-    return Survey(room, list(map(heaps.Find, objects, gazes)), bystanders)
+    limbs = missed_limbs(room, np.any(objects, 0), segmenter)
+    return Survey(room, list(map(heaps.Find, objects, gazes)), bystanders, limbs)

@@ -1,6 +1,6 @@
 """The finished fills for one site, each blended into its surroundings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,8 @@ import numpy as np
 from calibrate import critic, masks
 from calibrate.fills import patches
 from calibrate.fills.edges import Edge, incoming
+from calibrate.fills.joints import missing_joints
+from calibrate.fills.light import evening
 from calibrate.fills.lines import along_lines
 from calibrate.fills.membrane import Membrane
 from calibrate.fills.planes import with_planes
@@ -22,8 +24,8 @@ SHAPES = ("smooth", "planes", "lines", "bold planes", "boldest planes", "blunt p
 """The interpolated fills."""
 LEAST_EDGE = {"planes": 0.2, "bold planes": 0.6, "boldest planes": 1.6, "blunt planes": 0.5}
 """The weight below which an edge is not continued."""
-SURE = 0.06
-"""A doubt so small that no other fill need be tried."""
+SURE, HOPELESS = 0.06, 0.85
+"""A doubt so small that no other fill need be tried, and one so large that none is worth refining."""
 
 
 @dataclass(eq=False)
@@ -119,8 +121,18 @@ class Fills:
         if not self.completed:
             self.completed = True
             self._rank(f"textured {self.trying(*shapes).ranked[0].name}")
-            self.trying("lines and patches", "patches", "shift")
+            ranked = self.trying("lines and patches", "patches", "shift").ranked
+            finalists = dict.fromkeys([*ranked[:2], min(ranked, key=lambda each: each.field is None)])
+            self.ranked = sorted(map(self._finished, finalists), key=lambda each: each.doubt)
         return self
+
+    def _finished(self, fill: Fill) -> Fill:
+        """With its thin lines joined up, and judged as it will be seen."""
+        if fill.doubt > HOPELESS:
+            return fill
+        site = self.site
+        image = fill.image + missing_joints(fill.image, site.hole, site.source)
+        return replace(fill, image=image, verdict=critic.verdict(site, image + evening(site, image)))
 
     def _rank(self, name: str) -> None:
         if (fill := self.made(name)) not in self.ranked:

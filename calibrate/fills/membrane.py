@@ -21,8 +21,10 @@ class Membrane:
     `stiffness` weighs each pixel's link to its neighbour on the right, and to the one below.
     """
 
-    def __init__(self, hole: Array, source: Array, stiffness: tuple[Array, Array] | None = None) -> None:
-        self._hole = hole
+    def __init__(
+        self, hole: Array, source: Array, stiffness: tuple[Array, Array] | None = None, pull: float = PULL
+    ) -> None:
+        self._hole, self._pull = hole, pull
         index = np.arange(hole.size).reshape(hole.shape)
         first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
         second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
@@ -40,7 +42,7 @@ class Membrane:
             (len(first), hole.size),
         )
         self._linked, self._inner, self._outer = linked, steps[:, inside], steps[:, ~inside]
-        system = self._inner.T @ self._inner + PULL * sparse.eye_array(int(inside.sum()))
+        system = self._inner.T @ self._inner + pull * sparse.eye_array(int(inside.sum()))
         self._solver = splu(system.tocsc(), "MMD_AT_PLUS_A")
         self._rim = masks.widened(hole, 1.5) & source
 
@@ -52,5 +54,5 @@ class Membrane:
             wanted += self._weights[:, None] * _by_link(*slopes)[self._linked]
         mean = values[self._rim].mean(0) if self._rim.any() else values.mean((0, 1))
         result = values.copy()
-        result[self._hole] = self._solver.solve(self._inner.T @ wanted + PULL * mean)
+        result[self._hole] = self._solver.solve(self._inner.T @ wanted + self._pull * mean)
         return result

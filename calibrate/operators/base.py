@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from calibrate import blanks, critic, naturalness
 from calibrate.fills.choices import Fills
+from calibrate.fills.light import evened, evening
 from calibrate.site import Site
 from calibrate.tensors import to_array, to_bytes, to_tensor
 from declutter_cam.arrays import Array, window
@@ -87,7 +88,8 @@ class Operator(nn.Module, ABC):
 
     def verdict(self) -> tuple[str, float]:
         """The critic's, on an edit that erases."""
-        return critic.verdict(self.site, self.result())
+        result = self.result()
+        return critic.verdict(self.site, result + evening(self.site, result))
 
     def result(self) -> Array:
         """The whole site at its working size, with the edit blended in."""
@@ -103,9 +105,8 @@ class Operator(nn.Module, ABC):
 
     def picture(self, full: Array) -> Baked:
         """Bake float RGB at full size."""
-        return Baked(
-            form="fill" if self.erases else "cover", values=to_bytes(full), alpha=to_bytes(self.full_alpha)
-        )
+        full, alpha = evened(self.site, full) if self.erases else (full, self.full_alpha)
+        return Baked(form="fill" if self.erases else "cover", values=to_bytes(full), alpha=to_bytes(alpha))
 
 
 def total_variation(grid: Tensor) -> Tensor:
