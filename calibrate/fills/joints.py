@@ -72,7 +72,9 @@ def missing_joints(filled: Array, hole: Array, source: Array) -> Array:
         if (before := _likeliest(relief, known, first, -heading)) is None:
             continue
         after = _likeliest(relief, known, last, heading)
-        if after is None or (before[::-1] * after).sum() < 0.6 * np.linalg.norm(before) * np.linalg.norm(after):
+        if after is None or (before[::-1] * after).sum() < 0.6 * np.linalg.norm(before) * np.linalg.norm(
+            after
+        ):
             continue
         joined |= {one, two}
         along, side = (places - first) @ heading / span, (places - first) @ (heading[::-1] * (1, -1))
@@ -80,10 +82,14 @@ def missing_joints(filled: Array, hole: Array, source: Array) -> Array:
         if not on.any():
             continue
         x, y = places[on].T
-        wanted = _sampled(np.stack([before[::-1], after]), np.stack([2 * side[on] + 6, along[on]], 1)[None])[0]
+        wanted = _sampled(np.stack([before[::-1], after]), np.stack([2 * side[on] + 6, along[on]], 1)[None])[
+            0
+        ]
         # The line passes behind whatever else the fill has put in its way.
         grounds = _sampled(ground, np.array([[first, last]]))[0]
-        foreign = np.linalg.norm(ground[y, x] - grounds[0] - along[on, None] * (grounds[1] - grounds[0]), axis=1)
+        foreign = np.linalg.norm(
+            ground[y, x] - grounds[0] - along[on, None] * (grounds[1] - grounds[0]), axis=1
+        )
         weight = np.minimum(3 - np.abs(side[on]), 1) * np.clip(2 - foreign / 0.1, 0, 1)
         change[y, x] = weight[:, None] * (wanted - relief[y, x])
     return change

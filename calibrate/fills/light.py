@@ -68,7 +68,9 @@ def evening(site: Site, filled: Array) -> Array:
         both = np.minimum(bare, np.roll(bare, -1, axis))[..., None]
         step = np.diff(small, axis=axis, append=small.take([-1], axis))
         total, weight = (cv2.GaussianBlur(each, (0, 0), 0.6 * reach / cell) for each in (step * both, both))
-        slopes.append((total / (weight[..., None] + 1e-3) - step) * both * np.clip(3 - 3 * away, 0, 1)[..., None])
+        slopes.append(
+            (total / (weight[..., None] + 1e-3) - step) * both * np.clip(3 - 3 * away, 0, 1)[..., None]
+        )
         links.append(1 / (1 + (lengths(step * (1 - both)) / 0.01) ** 2) ** 2 + 1e-4)
     # What a speaker will uncover, and what other edits paint, keep the light that they have.
     fixed = site.kept | (masks.widened(site.unseen, 10 * unit) & ~site.hole)
