@@ -29,7 +29,7 @@ def tasks(profile, name):
     for mask in objects:
         if rooms.suits(name, profile.plate, mask, profile.seen > 0):
             fills = cutter.thorough(mask)
-            shape = blanks.printed_shape(profile.plate, mask)
+            shape = blanks.printed_shape(profile.plate, mask, profile.seen == 0)
             yield mask, Task(fills.site, fills, cutter.palette(), insisted=True, shape=shape)
 
 

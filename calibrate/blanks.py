@@ -9,12 +9,16 @@ import cv2
 import numpy as np
 
 from calibrate import masks
+from calibrate.contours import is_leaf_green
 from calibrate.site import Site
+from calibrate.vectors import dots, lengths
 from declutter_cam.arrays import Array, grow, size_of, window
 
 Shape = Literal["panel", "lump"]
-SMALLEST, TINY, LARGEST_LUMP = 0.001, 0.008, 0.035
+SMALLEST, SMALLEST_LUMP, LARGEST_LUMP = 0.001, 0.008, 0.035
 """As shares of the picture."""
+UNEVEN = 7
+"""The spread of Lab colour along a panel's side at which its frame has ended and its picture begun."""
 
 
 def _corners(mask: Array) -> Array:
@@ -32,7 +36,7 @@ def _is_panel(mask: Array) -> bool:
     """Four sides and four real corners, which a draped cloth lacks."""
     points = np.argwhere(mask)[:, ::-1]
     gap = max(np.linalg.norm(points - corner, axis=1).min() for corner in _corners(mask).reshape(-1, 2))
-    return bool(_squareness(mask) > 0.9 and gap < 0.11 * np.sqrt(mask.sum()) + 1)
+    return bool(_squareness(mask) > 0.935 and gap < 0.11 * np.sqrt(mask.sum()) + 1)
 
 
 def covering(site: Site, shape: Shape) -> Array:
@@ -45,10 +49,13 @@ def covering(site: Site, shape: Shape) -> Array:
     return site.soft(site.unit, mask | (panel & masks.widened(mask, 5 * site.unit + 2)))
 
 
-def printed_shape(rgb: Array, mask: Array) -> Shape | None:
-    """What kind of simple, patterned thing `mask` outlines in the uint8 picture, if it is one."""
+def printed_shape(rgb: Array, mask: Array, unseen: Array) -> Shape | None:
+    """What kind of simple, patterned thing `mask` outlines in the uint8 picture, if it is one.
+
+    One that carries on into `unseen` is none: the rest of its print would show when the speaker moves.
+    """
     share, (mask, *_) = mask.mean(), masks.parts(mask, most=1)
-    if mask.mean() < max(0.85 * share, SMALLEST):
+    if mask.mean() < max(0.85 * share, SMALLEST) or unseen[masks.widened(mask, 3) & ~mask].mean() > 0.04:
         return None
     crop = window(grow(masks.bounds(mask), 2, size_of(mask)))
     shrink = min(64 / np.sqrt(mask.sum()), 1)
@@ -60,21 +67,17 @@ def printed_shape(rgb: Array, mask: Array) -> Shape | None:
     small = cv2.resize(rgb[crop], size, interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(np.pad(small, ((1, 1), (1, 1), (0, 0)), "edge") / np.float32(255), cv2.COLOR_RGB2Lab)
     busy = (cv2.morphologyEx(lab, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2)[core] > 6).mean()
-    leafy = ((lab[core, 1] < -9) & (lab[core, 2] > 9)).mean()
+    leafy = is_leaf_green(lab[core, 1:]).mean()
     sides, solidity = (
         cv2.minAreaRect(cv2.findNonZero(body.astype(np.uint8)))[1],
         body.sum() / masks.hull(body).sum(),
     )
     if _is_panel(body) and busy > 0.25 and min(sides) > 0.45 * max(sides):
         return "panel"
-    if busy < 0.55 or lab[core].var(0).sum() < 200 or leafy > 0.2 or share > LARGEST_LUMP:
+    if busy < 0.55 or lab[core].var(0).sum() < 200 or leafy > 0.2 or not SMALLEST_LUMP < share < LARGEST_LUMP:
         return None
-    if share < TINY:  # A can or a jar.
-        return (
-            "lump"
-            if solidity > 0.93 and _squareness(body) > 0.86 and len(body) > 1.6 * body.shape[1]
-            else None
-        )
+    if len(body) > 1.3 * body.shape[1]:  # A bottle or a figure, and no cushion.
+        return None
     # A print looks the same all over. Parts, and things in a heap, do not.
     weight = core.astype(np.float32)
     broad = (
@@ -86,26 +89,62 @@ def printed_shape(rgb: Array, mask: Array) -> Shape | None:
 
 def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
     """The site at its working size, in RGB, all in one Lab `colour` and shaded as the object would be."""
-    body = site.shrunk(covering(site, shape)) > 0.5 if shape == "panel" else site.mask >= site.mask.max() / 2
+    body, lab = site.mask >= site.mask.max() / 2, cv2.cvtColor(site.image, cv2.COLOR_RGB2Lab)
     depth, radius = masks.distance_to(~body & ~site.unseen), float(masks.distance_to(~body).max())
-    brightness = np.log(cv2.cvtColor(site.image, cv2.COLOR_RGB2Lab)[..., 0] + 16)
-    weight = masks.narrowed(body, 1).astype(np.float32) + 1e-6
-    total, weights = (
-        cv2.GaussianBlur(each, (0, 0), 0.7 * radius + 1) for each in (brightness * weight, weight)
-    )
-    light = total / weights - np.average(brightness, weights=weight)
+    brightness, weight = np.log(lab[..., 0] + 16), masks.narrowed(body, 1).astype(np.float32) + 1e-6
+
+    def blurred(width: float) -> Array:
+        total, weights = (cv2.GaussianBlur(each, (0, 0), width + 1) for each in (brightness * weight, weight))
+        return np.asarray(total / weights - np.average(brightness, weights=weight))
+
+    light = blurred(0.7 * radius)
     if shape == "panel":
-        frame = max(0.08 * radius, 2)
-        groove = np.exp(-np.square(depth - frame - 1) / 1.5)
-        shade = 0.25 * light - 0.06 * np.clip(frame + 1 - depth, 0, 1) - 0.05 * groove
+        mottling = blurred(0.1 * radius) - light
+        mottling *= min(0.012 / (mottling[body].std() + 1e-6), 0.3)
+        shade = _in_frame(lab, body, 0.3 * light + mottling, colour[0])
     else:
         dome = cv2.GaussianBlur(
             np.sqrt(1 - np.square(1 - np.minimum(depth / radius, 1))), (0, 0), 0.15 * radius + 0.5
         )
         from_above = cv2.Sobel(dome, -1, 0, 1, scale=radius / 8)
-        creases = (brightness - total / weights) * np.clip(depth / 2 - 0.5, 0, 1)
-        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above + 0.27 * creases
+        creases = brightness - np.average(brightness, weights=weight) - light
+        shade = 0.5 * light + 0.3 * (dome - 0.85) + 0.08 * from_above
+        shade += 0.27 * creases * np.clip(depth / 2 - 0.5, 0, 1)
     gain = np.exp(shade)[..., None]
-    return cv2.cvtColor(
-        np.dstack([(colour[0] + 16) * gain - 16, gain * colour[1:]]).astype(np.float32), cv2.COLOR_Lab2RGB
-    )
+    painted = np.dstack([(colour[0] + 16) * gain - 16, np.minimum(gain, 1.2) * colour[1:]])
+    return cv2.cvtColor(painted.astype(np.float32), cv2.COLOR_Lab2RGB)
+
+
+def _in_frame(lab: Array, body: Array, face: Array, level: float) -> Array:
+    """A panel's `face`, in log brightness over `level`, inside whatever frame and mat it really has.
+
+    They are the bands that look the same all along each side. Only their profile is kept, so no print is.
+    """
+    corners = _corners(masks.parts(body, most=1)[0]).reshape(-1, 2)
+    along = np.roll(corners, -1, 0) - corners
+    inward = along[:, ::-1] * (-1, 1) / (lengths(along)[:, None] + 1e-6)
+    inward *= np.sign(dots(inward, corners.mean(0) - corners))[:, None]
+    depths = dots(masks.coordinates(body)[..., None, ::-1] - corners, inward)
+    side, depth = depths.argmin(2), depths.min(2)
+    profiles, uneven = [], []
+    for step in range(int(0.6 * depth.max()) + 3):
+        bands = [lab[(side == each) & (np.abs(depth - step) < 0.7)] for each in range(len(corners))]
+        if not all(map(len, bands)):
+            break
+        middles = np.array([np.median(band, 0) for band in bands])
+        spreads = [
+            np.percentile(lengths(band - middle), 60) for band, middle in zip(bands, middles, strict=True)
+        ]
+        uneven.append(np.median(spreads) > UNEVEN)
+        profiles.append(np.minimum(0.7 * np.log((middles[:, 0] + 16) / (level + 16)), 0.25))
+    # A step from frame to mat is uneven too, but only briefly. With no picture, there is no frame.
+    ends = [step for step in range(3, len(uneven) - 2) if all(uneven[step : step + 3])]
+    profiles = profiles[: min(ends, default=3)]
+    if len(profiles) < 2:
+        return face
+    width = len(profiles) - 1
+    frame = np.choose(side, [np.interp(depth, range(width + 1), each) for each in np.transpose(profiles)])
+    framed = np.clip(width + 0.5 - depth, 0, 1)
+    shadow = np.exp(-np.square((depth - width - 1) / 1.5)) * np.where(inward[side, 1] > 0.5, 0.1, 0.04)
+    shade: Array = framed * frame + (1 - framed) * (face - shadow * (width > 3))
+    return shade

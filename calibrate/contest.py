@@ -70,7 +70,7 @@ class Contest:
         if not self.fills:
             progress("Continuing the room behind each object", 0)
         cutter = Cutter(room, self.objects, exact=self.exact)
-        palette, fills = cutter.palette(), self.fills or in_parallel(cutter.thorough, self.objects)
+        palette, fills = cutter.palette(), self.fills or cutter.in_turn(self.objects)
         tasks = [
             Task(
                 each.site,
@@ -78,7 +78,7 @@ class Contest:
                 palette,
                 goal < 0.01,
                 only is not None,
-                blanks.printed_shape(room.plate, mask),
+                blanks.printed_shape(room.plate, mask, room.seen == 0),
             )
             for each, goal, mask in zip(fills, goals, self.objects, strict=True)
         ]

@@ -11,6 +11,12 @@ def to_lab(image: Array) -> Array:
     return cv2.cvtColor(np.clip(image, 0, 1), cv2.COLOR_RGB2Lab)
 
 
+def is_leaf_green(chroma: Array) -> Array:
+    """For (N, 2) of Lab's a and b. Yellow and neon green are plastic."""
+    a, b = chroma.T
+    return np.asarray((a < -9) & (b > 9) & (a < -0.25 * b) & (np.hypot(a, b) < 62))
+
+
 def gradients(lab: Array, width: float) -> tuple[Array, Array]:
     soft = cv2.GaussianBlur(lab, (0, 0), width)
     return cv2.Sobel(soft, -1, 1, 0, scale=1 / 8), cv2.Sobel(soft, -1, 0, 1, scale=1 / 8)

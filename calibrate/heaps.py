@@ -15,8 +15,9 @@ from calibrate import blanks, masks
 from calibrate.regions import LARGEST, working_size
 from calibrate.sites import Cutter, in_parallel
 from declutter_cam.arrays import Array, size_of
+from declutter_cam.profile.model import Profile
 
-SETTLED, PROMISING = 0.35, 0.66
+SETTLED, PROMISING = 0.27, 0.6
 """The doubts in a quick fill below which a heap is not split, and below which a better fill may pass."""
 
 
@@ -110,7 +111,7 @@ def removable(finds: list[Find], cutter: Cutter, trials: int) -> list[list[Find]
     return sorted((part for root in roots for part in root.best()[1]), key=_gaze, reverse=True)
 
 
-def repaintable(finds: list[Find], plate: Array) -> list[Array]:
+def repaintable(finds: list[Find], room: Profile) -> list[Array]:
     """Masks for what stays, strongest first: simple printed things one by one, the rest a heap at a time."""
     finds = [find for find in finds if find.gaze]
     blank = [
@@ -118,7 +119,7 @@ def repaintable(finds: list[Find], plate: Array) -> list[Array]:
         for find in finds
         # A label is no thing of its own.
         if not any(find.inside(other.mask) for other in finds if other is not find)
-        and blanks.printed_shape(plate, find.mask)
+        and blanks.printed_shape(room.plate, find.mask, room.seen == 0)
     ]
     rest = _groups([find for find in finds if find not in blank], 0.008)
     regions = [[find] for find in blank] + [group for group in rest if union(group).mean() < LARGEST]

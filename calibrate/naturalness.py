@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from calibrate import masks
-from calibrate.contours import crookedness, gradients, strength, to_lab, top
+from calibrate.contours import crookedness, gradients, is_leaf_green, strength, to_lab, top
 from calibrate.site import Site
 from calibrate.vectors import lengths
 from declutter_cam.arrays import Array, grow, window
@@ -37,7 +37,7 @@ def change_flaws(site: Site, result: Array, palette: Array) -> dict[str, float]:
     tint, own = after[body][::stride, 1:], before[body][::stride, 1:]
     faded = own * np.clip((tint * own).sum(1) / ((own**2).sum(1) + 1e-6), 0, 1)[:, None]
     foreign = np.minimum(KDTree(palette[:, 1:]).query(tint)[0], np.linalg.norm(tint - faded, axis=1))
-    leafy = (own[:, 0] < -9) & (own[:, 1] > 9) & (old_strength[body][::stride] > 1.5)
+    leafy = is_leaf_green(own) & (old_strength[body][::stride] > 1.5)
     added = np.maximum(new_strength - 1.2 * cv2.dilate(old_strength, np.ones((3, 3))), 0)
     bent = np.maximum(crookedness(*new) - 1.1 * crookedness(*old), 0)
     # Paint can darken anything, but shadows that lift and contrast that drains look like fog or clay. Only a

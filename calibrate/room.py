@@ -19,6 +19,8 @@ from declutter_cam.profile.stills import edited
 THRESHOLD = 0.15
 DECISIVE, NOTABLE = 0.45, 0.025
 """An edit must take the first share of its object's gaze, unless it takes the second share of the room's."""
+SAFE, WORTH = 0.07, 0.2
+"""A fill may show. Each unit of doubt above the first must win the second share of the room's gaze."""
 
 
 def calibrate(
@@ -30,10 +32,10 @@ def calibrate(
     progress("Continuing the room behind each object", 0.4)
     room, (objects, fills) = found.room, found.taken_in_turn()
     regions = Contest(room, objects, fills=fills).run(within(progress, 0.7, 1))
-    return room.replace(regions=_no_worse(room, regions))
+    return room.replace(regions=_no_worse(room, regions, [each.doubt for each in fills]))
 
 
-def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
+def _no_worse(room: Profile, regions: tuple[Region, ...], doubts: list[float]) -> tuple[Region, ...]:
     """Each operator was scored by itself. Mixed, the winners must still quiet each object, and the room."""
     if not room.speaker.any() or not any(region.edit for region in regions):
         return regions
@@ -42,12 +44,18 @@ def _no_worse(room: Profile, regions: tuple[Region, ...]) -> tuple[Region, ...]:
     )
     before, after = (each / each.sum() * (room.speaker == 0) for each in (before, after))
 
-    def helps(region: Region) -> bool:
+    def helps(region: Region, doubt: float) -> bool:
         was, now = (float(each[window(region.box)][region.mask > 0].sum()) for each in (before, after))
-        return now < (1 - (WORTHWHILE if was - now > NOTABLE * before.sum() else DECISIVE)) * was
+        gain = (was - now) / before.sum()
+        if region.edit and region.edit.form == "fill" and gain < WORTH * (doubt - SAFE):
+            return False
+        return now < (1 - (WORTHWHILE if gain > NOTABLE else DECISIVE)) * was
 
     better = after.sum() < before.sum()
-    return tuple(region if better and helps(region) else region.replace(choice=None) for region in regions)
+    return tuple(
+        region if better and helps(region, doubt) else region.replace(choice=None)
+        for region, doubt in zip(regions, doubts, strict=True)
+    )
 
 
 def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress) -> Profile:

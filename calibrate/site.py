@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from calibrate import masks
+from calibrate.spill import spilt
 from declutter_cam.arrays import Array, Box, Size, grow, size_of, window
 
 Margin = Literal["rim", "shadow", "wide"]
@@ -122,8 +123,13 @@ class Site:
 
     @cached_property
     def colour_alpha(self) -> Array:
-        """The same, widened to take in the colour that cameras and codecs smear past an edge."""
-        return self.soft(max(2.5 * self.unit, 2))
+        """The same, widened over the colour that the object casts, and that codecs smear past an edge."""
+        alpha = self.soft(max(2.5 * self.unit, 2))
+        if self.exact:
+            return alpha
+        room = self.shrunk(self._full_room.astype(np.float32)) > 0.5
+        cast = spilt(self.image, self.mask > 0.5, room, self.unit / self.scale)
+        return np.maximum(alpha, self.enlarged(cast))
 
     def soft(self, reach: float, mask: Array | None = None) -> Array:
         soft = cv2.GaussianBlur(
@@ -160,6 +166,7 @@ class Site:
             reach = min(0.06 * size + 7 * unit, 16 * unit)
             lowered = ndimage.shift(body, (reach, 0), order=0)
             hole |= masks.closed(masks.widened(body, reach + 1) | masks.widened(lowered, reach), 2 * reach)
+        hole = masks.solid(hole)
         if not (contact := masks.widened(body, CONTACT * unit) & unseen).any():
             # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
             hole &= ~masks.widened(unseen, CONTACT * unit) | masks.widened(body, rim)

@@ -1,6 +1,6 @@
 """Deciding how much to cut out around each object, by trying fills."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -11,11 +11,11 @@ import torch
 from calibrate import critic, masks, naturalness
 from calibrate.fills.choices import HOPELESS, SHAPES, Fill, Fills
 from calibrate.fills.leftovers import leftovers
-from calibrate.fills.light import evened
+from calibrate.fills.light import evened, reach_of
 from calibrate.observe import picture_area
 from calibrate.site import Margin, Site
 from calibrate.tensors import to_bytes
-from declutter_cam.arrays import Array, window
+from declutter_cam.arrays import Array, grow, size_of, window
 from declutter_cam.profile.model import Profile
 from declutter_cam.profile.stills import edited
 
@@ -24,6 +24,8 @@ GOOD = 0.2
 """The doubt below which another margin is not worth its time."""
 HANDICAP: dict[Margin, float] = {"shadow": 0, "wide": 0.02, "rim": 0.08}
 """A wide margin takes more of the room than it must, and a narrow one leaves shadows behind."""
+APART = 0.16
+"""The gap, as a share of the picture's shorter side, past which one fill cannot reach another's hole."""
 
 
 def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> list[Result]:
@@ -33,6 +35,12 @@ def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> li
 
 def _key(mask: Array) -> bytes:
     return np.packbits(mask).tobytes()
+
+
+def _reaches(site: Site, plate: Array) -> bool:
+    """Whether the site's edits could paint where `plate` has changed since the site was cut."""
+    changed = site.shrunk(cv2.absdiff(plate[window(site.box)], site.full)).max(2) > 2
+    return bool(changed[masks.widened(site.hole, reach_of(site))].any())
 
 
 def _tidied(fills: Fills) -> Fills:
@@ -73,18 +81,36 @@ class Cutter:
         site.spare(self._gone, self._painted)
         return site
 
-    def take_away(self, mask: Array, fill: Fill) -> None:
+    def in_turn(self, objects: Sequence[Array]) -> list[Fills]:
+        """Each object's fills. Those that look natural are painted in before a neighbour's are made, which
+        would otherwise bring back the shadow or the rim of what has gone."""
+        size = size_of(self._room)
+        around = [grow(masks.bounds(mask), round(APART * min(size)), size) for mask in objects]
+        made: dict[int, Fills] = {}
+        while waiting := [index for index in range(len(objects)) if index not in made]:
+            wave = [
+                index
+                for place, index in enumerate(waiting)
+                if self._exact
+                or not any(objects[other][window(around[index])].any() for other in waiting[:place])
+            ]
+            made.update(zip(wave, in_parallel(self.thorough, [objects[each] for each in wave]), strict=True))
+            for index in wave:
+                if not self._exact and made[index].doubt < critic.LIMIT:
+                    self._take_away(objects[index], made[index].ranked[0])
+        return [made[index] for index in range(len(objects))]
+
+    def _take_away(self, mask: Array, fill: Fill) -> None:
         """From now on, cut sites from the room with an object filled in."""
         site, self._plate = fill.site, self._plate.copy()
         crop, (values, alpha) = self._plate[window(site.box)], evened(site, fill.at_full_size())
         crop[:] = cv2.blendLinear(to_bytes(values), crop, alpha, 1 - alpha)
         self._painted[window(site.box)] |= site.hole_alpha > 0
         self._objects, self._gone = self._objects & ~mask, self._gone | mask
-        near = masks.widened(mask, 0.05 * len(mask))
         self._tried = {
             key: tried
             for key, tried in self._tried.items()
-            if not (np.frombuffer(key, np.uint8) & np.packbits(near)).any()
+            if not any(_reaches(fills.site, self._plate) for fills in tried.values())
         }
 
     def has_tried(self, mask: Array) -> bool:
@@ -106,7 +132,7 @@ class Cutter:
             return self._margins(mask)["shadow"].complete()
         if self._try(mask, "shadow", *SHAPES[:3]) > GOOD:
             self._try(mask, "wide", "blunt planes", "planes", "boldest planes", "smooth")
-        if self._best(mask).doubt > 1.5 * GOOD:
+        if self._best(mask).doubt > GOOD:
             self._try(mask, "rim", "planes", "lines")
         best = _tidied(self._best(mask))
         self._tried[_key(mask)] = {best.site.margin: best}

@@ -46,15 +46,14 @@ class Survey(NamedTuple):
         cutter = self._cutter()
         for trials in TRIALS:
             going = heaps.removable(finds, cutter, trials)[: MOST_GOING - len(objects)]
-            for heap, each in zip(going, in_parallel(cutter.thorough, map(heaps.union, going)), strict=True):
+            for heap, each in zip(going, cutter.in_turn([*map(heaps.union, going)]), strict=True):
                 if each.doubt < critic.LIMIT:
                     objects.append(heaps.union(heap))
                     fills.append(each)
-                    cutter.take_away(objects[-1], each.ranked[0])
                     finds = [find for find in finds if find not in heap and not find.inside(objects[-1])]
             if not going:
                 break
-        staying = heaps.repaintable(finds, self.room.plate)[:MOST_STAYING]
+        staying = heaps.repaintable(finds, self.room)[:MOST_STAYING]
         return objects + staying, fills + in_parallel(cutter.brief, staying)
 
     def taken_at_once(self) -> list[Array]:
@@ -63,7 +62,7 @@ class Survey(NamedTuple):
             return []
         going = heaps.removable(self.finds, self._cutter(), TRIALS[1])[: MOST_GOING - MOST_STAYING]
         left = [find for find in self.finds if not any(find.inside(heaps.union(heap)) for heap in going)]
-        return [*map(heaps.union, going), *heaps.repaintable(left, self.room.plate)[:MOST_STAYING]]
+        return [*map(heaps.union, going), *heaps.repaintable(left, self.room)[:MOST_STAYING]]
 
 
 def survey(room: Profile, threshold: float, progress: Progress, *, people: bool = False) -> Survey:

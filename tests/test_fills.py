@@ -105,7 +105,7 @@ def test_a_later_fill_spares_an_object_that_the_user_may_bring_back():
     picture[first | second] = (220, 30, 30)
     room = Profile(source_size=(960, 540), view=picture, plate=picture, speaker=nobody, seen=~nobody)
     cutter = Cutter(room, [first, second])
-    cutter.take_away(first, cutter.thorough(first).ranked[0])
+    cutter.in_turn([first])
     site = cutter.site(second, "wide")
     assert not site.hole_alpha[first[window(site.box)]].any()
     assert np.ptp(site.full[first[window(site.box)]], axis=1).max() < 60

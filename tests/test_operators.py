@@ -28,7 +28,7 @@ def task_for(picture, box, hiding=True):
     mask = NOBODY.copy()
     mask[window(box)] = True
     site = Site(picture, mask, mask, ~NOBODY, NOBODY)
-    palette, shape = naturalness.palette_of(picture, ~mask), blanks.printed_shape(picture, mask)
+    palette, shape = naturalness.palette_of(picture, ~mask), blanks.printed_shape(picture, mask, NOBODY)
     return Task(site, Fills(site).complete(), palette, hiding, shape=shape)
 
 
@@ -144,9 +144,9 @@ def test_only_simple_printed_things_can_be_blanked(poster):
     checked = np.dstack([(rows // 6 + columns // 6) % 2 * 150 + 50] * 3).astype(np.uint8)
     oval = np.hypot((rows - 300) / 50, (columns - 300) / 80) < 1
     cross = oval & ((np.abs(rows - 300) < 15) | (np.abs(columns - 300) < 15))
-    assert blanks.printed_shape(checked, oval) == "lump"
-    assert blanks.printed_shape(checked, cross) is None
-    assert blanks.printed_shape(np.full_like(checked, 90), oval) is None
+    assert blanks.printed_shape(checked, oval, NOBODY) == "lump"
+    assert blanks.printed_shape(checked, cross, NOBODY) is None
+    assert blanks.printed_shape(np.full_like(checked, 90), oval, NOBODY) is None
 
 
 def test_a_blanked_poster_cannot_be_read(poster):

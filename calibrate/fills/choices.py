@@ -127,11 +127,14 @@ class Fills:
         return self
 
     def _finished(self, fill: Fill) -> Fill:
-        """With its thin lines joined up, and judged as it will be seen."""
+        """With crisp texture and its thin lines joined up, and judged as it will be seen."""
         if fill.doubt > HOPELESS:
             return fill
         site = self.site
-        image = fill.image + missing_joints(fill.image, site.hole, site.source)
+        image = fill.image
+        if fill.field and not fill.name.startswith("textured"):
+            image = patches.resharpened(image, site.hole, site.source)
+        image = image + missing_joints(image, site.hole, site.source)
         return replace(fill, image=image, verdict=critic.verdict(site, image + evening(site, image)))
 
     def _rank(self, name: str) -> None:

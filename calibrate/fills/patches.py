@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from calibrate import masks
+from calibrate.tensors import to_bytes
+from calibrate.vectors import lengths
 from declutter_cam.arrays import Array, size_of, window
 from declutter_cam.jit import compiled, inlined
 
@@ -99,6 +101,23 @@ def vote(image: Array, wanted: Array, offsets: Array, trust: Array, scale: int, 
             if weights > 0:
                 for channel in range(channels):
                     result[y, x, channel] = total[channel] / weights
+    return result
+
+
+def resharpened(filled: Array, hole: Array, source: Array) -> Array:
+    """Matching favours calm patches. Make each band of detail as strong as it is just outside the hole."""
+    result, finer = filled.copy(), filled[masks.nearest(hole | source)]
+    inside = cv2.GaussianBlur(hole.astype(np.float32), (0, 0), 1) * hole
+    outside = masks.nearest(source & ~masks.widened(hole, 5))
+    for width in (0.9, 2.2):
+        coarser = cv2.GaussianBlur(finer, (0, 0), width)
+        band, finer = finer - coarser, coarser
+        # The median, or one edge would speak for the surface around it.
+        usual = cv2.medianBlur(to_bytes(4 * lengths(band)), 13).astype(np.float32)
+        has, wanted = cv2.GaussianBlur(usual, (0, 0), 3), cv2.GaussianBlur(usual[outside], (0, 0), 9)
+        gain = np.clip(wanted / (has + 2), 1, 1.9) - 1
+        limit = (2.5 * has / (4 * 255))[..., None]
+        result += np.clip(band, -limit, limit) * (gain * inside)[..., None]
     return result
 
 
