@@ -121,7 +121,11 @@ class Fills:
         if not self.completed:
             self.completed = True
             self._rank(f"textured {self.trying(*shapes).ranked[0].name}")
-            ranked = self.trying("lines and patches", "patches", "shift").ranked
+            if (best := self.trying("lines and patches", "patches", "shift").ranked[0]).name.endswith(
+                "patches"
+            ):
+                self.trying(f"varied {best.name}")
+            ranked = self.ranked
             finalists = dict.fromkeys([*ranked[:2], min(ranked, key=lambda each: each.field is None)])
             self.ranked = sorted(map(self._finished, finalists), key=lambda each: each.doubt)
         return self
@@ -166,13 +170,15 @@ class Fills:
             )
         if name.startswith("textured"):
             return self._textured(self.made(name.removeprefix("textured ")))
-        depth = masks.distance_to(~hole).max()
+        depth, varied = masks.distance_to(~hole).max(), name.startswith("varied")
         if name == "shift":
             field = patches.best_shift(site.image, hole, source)
-        elif name == "patches":
-            field = patches.matched(smooth, hole, source, int(np.log2(max(depth / 3, 1))) + 1)
+        elif name.removeprefix("varied ") == "patches":
+            field = patches.matched(smooth, hole, source, int(np.log2(max(depth / 3, 1))) + 1, varied=varied)
         else:
-            field = patches.matched(self.made("lines").image, hole, source, 2 if depth > 14 else 1)
+            field = patches.matched(
+                self.made("lines").image, hole, source, 2 if depth > 14 else 1, varied=varied
+            )
         return field and self._copied(name, field)
 
     def _textured(self, base: Fill) -> Fill | None:

@@ -14,6 +14,13 @@ from declutter_cam.arrays import Array, size_of, window
 from declutter_cam.jit import compiled, inlined
 
 RADIUS = 3
+CELL, FREE_USES, TOLL, MOST_TOLL = 4, 2, 0.12, 2.5
+
+
+@inlined
+def _toll(uses: Array, y: int, x: int, most: float) -> float:
+    """A factor on the cost of patches from a much-used cell. Capped, so that an edge can still go on."""
+    return float(min(1 + TOLL * max(uses[y // CELL, x // CELL] / CELL**2 - FREE_USES, 0), most))
 
 
 @inlined
@@ -40,15 +47,26 @@ def _cost(image: Array, usable: Array, y: int, x: int, dy: int, dx: int, limit: 
 
 @compiled
 def _match(
-    image: Array, usable: Array, targets: Array, centres: Array, offsets: Array, costs: Array, seed: int
+    image: Array,
+    usable: Array,
+    targets: Array,
+    centres: Array,
+    offsets: Array,
+    costs: Array,
+    seed: int,
+    toll: float,
 ) -> None:
     """One pass in each direction: try the neighbours' offsets, then random ones ever closer to the best."""
     np.random.seed(seed)  # noqa: NPY002 (numba's own generator)
     height, width = usable.shape
+    uses = np.zeros((height // CELL + 1, width // CELL + 1), np.int32)
+    for y, x in targets:
+        uses[(y + offsets[y, x, 0]) // CELL, (x + offsets[y, x, 1]) // CELL] += 1
     for step in (1, -1):
         for y, x in targets[::step]:
             best_y, best_x = offsets[y, x, 0], offsets[y, x, 1]
-            best = _cost(image, usable, y, x, best_y, best_x, 1e9)
+            uses[(y + best_y) // CELL, (x + best_x) // CELL] -= 1
+            best = _cost(image, usable, y, x, best_y, best_x, 1e9) * _toll(uses, y + best_y, x + best_x, toll)
             reach, attempt = max(height, width), 0
             while reach >= 1:
                 if attempt < 2:
@@ -64,10 +82,11 @@ def _match(
                 attempt += 1
                 inside = 0 <= y + dy < height and 0 <= x + dx < width
                 if inside and centres[y + dy, x + dx] and (dy != best_y or dx != best_x):
-                    cost = _cost(image, usable, y, x, dy, dx, best)
+                    cost = _cost(image, usable, y, x, dy, dx, best) * _toll(uses, y + dy, x + dx, toll)
                     if cost < best:
                         best, best_y, best_x = cost, dy, dx
             offsets[y, x, 0], offsets[y, x, 1], costs[y, x] = best_y, best_x, best
+            uses[(y + best_y) // CELL, (x + best_x) // CELL] += 1
 
 
 @compiled
@@ -132,10 +151,13 @@ def _eroded(source: Array) -> Array:
     )
 
 
-def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Array, Array] | None:
+def matched(
+    start: Array, hole: Array, source: Array, levels: int, *, varied: bool = False
+) -> tuple[Array, Array] | None:
     """Offsets and their trust, refining the filled picture `start` over `levels` sizes.
 
     More levels invent more structure; fewer keep `start`'s own. None if no whole patch lies in `source`.
+    `varied` keeps one calm patch from tiling the hole, which suits grass and spoils bricks.
     """
     grey = start.mean(2)
     slope = (np.abs(cv2.Sobel(grey, -1, 1, 0, ksize=1)) + np.abs(cv2.Sobel(grey, -1, 0, 1, ksize=1))) * source
@@ -167,7 +189,7 @@ def matched(start: Array, hole: Array, source: Array, levels: int) -> tuple[Arra
         for step in range(2 if level == 0 and inherited else 4):
             if step or inherited:
                 image = vote(image, gap, offsets, trust, 1, RADIUS)
-            _match(image, gap | known, targets, centres, offsets, costs, step)
+            _match(image, gap | known, targets, centres, offsets, costs, step, MOST_TOLL if varied else 1.0)
             trust = closeness * (np.exp(-costs / (2 * np.percentile(costs[near], 75) + 1e-6)) + 1e-3).astype(
                 np.float32
             )
