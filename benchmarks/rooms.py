@@ -2,12 +2,14 @@
 
 Gaze is the share of the referee's density inside an area, measured on the live filter's own output.
 Writes results/rooms/<name>.png (before and after, full size) and results/contact_sheet.jpg.
+With --osie, the rooms are 16 of OSIE's photos.
 """
 
 from pathlib import Path
 
 import cv2
 import numpy as np
+import typer
 
 from benchmarks import footage
 from calibrate import masks
@@ -20,6 +22,11 @@ from declutter_cam.profile.stills import edited
 
 RESULTS = Path("results")
 OPERATORS = ("recolor", "conv", "warp")
+
+
+def other_profiles():
+    for name, picture in footage.other_rooms():
+        yield name, footage.calibrated(name, [picture])
 
 
 def profiles():
@@ -64,10 +71,19 @@ def measure(profile):
         for each, blur in ((profile, 0), (bare, 0.5), (profile, 0.5))
     )
     before, now, with_blur, with_both = map(gaze, (Filter(bare).process_array(view), after, blurred, both))
+    utmost = gaze(Filter(bare, blur=1).process_array(view))
     drops = {
         name: [1 - density[room].sum() / before[room].sum()]
-        for name, density in (("room, edits", now), ("room, blur 0.5", with_blur), ("room, both", with_both))
+        for name, density in (
+            ("room, edits", now),
+            ("room, blur 0.5", with_blur),
+            ("room, both", with_both),
+            ("room, blur 1", utmost),
+        )
     }
+
+    found = np.any([np.zeros_like(room), *(whole_mask(profile, each) for each in profile.regions)], 0)
+    drops["share on the objects found"] = [before[found & room].sum() / before[room].sum()]
 
     def drop(density, region):
         inside = (region.mask > 0) & room[window(region.box)]
@@ -94,9 +110,9 @@ def print_means(totals):
         print(f"{key:36} mean {np.mean(values):4.0%}  worst {min(values):4.0%}  of {len(values)}")
 
 
-def main():
+def main(osie: bool = False):
     totals, tiles, winners = {}, [], []
-    for name, profile in profiles():
+    for name, profile in other_profiles() if osie else profiles():
         drops, after = measure(profile)
         for key, values in drops.items():
             totals.setdefault(key, []).extend(values)
@@ -123,10 +139,10 @@ def main():
     )
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % 3)
     write_picture(
-        RESULTS / "contact_sheet.jpg",
+        RESULTS / ("contact_sheet_osie.jpg" if osie else "contact_sheet.jpg"),
         np.vstack([np.hstack(tiles[i : i + 3]) for i in range(0, len(tiles), 3)]),
     )
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from calibrate import masks
-from calibrate.contours import is_leaf_green
+from calibrate.contours import is_leaf_green, top
 from calibrate.site import Site
 from calibrate.vectors import dots, lengths
 from declutter_cam.arrays import Array, grow, size_of, window
@@ -100,8 +100,8 @@ def unprinted(site: Site, shape: Shape, colour: Array) -> Array:
     light = blurred(0.7 * radius)
     if shape == "panel":
         mottling = blurred(0.1 * radius) - light
-        mottling *= min(0.012 / (mottling[body].std() + 1e-6), 0.3)
-        shade = _in_frame(lab, body, 0.3 * light + mottling, colour[0])
+        mottling *= min(0.008 / (mottling[body].std() + 1e-6), 0.3)
+        shade = _in_frame(lab, body, 0.12 * light + mottling, colour[0])
     else:
         dome = cv2.GaussianBlur(
             np.sqrt(1 - np.square(1 - np.minimum(depth / radius, 1))), (0, 0), 0.15 * radius + 0.5
@@ -136,14 +136,20 @@ def _in_frame(lab: Array, body: Array, face: Array, level: float) -> Array:
             np.percentile(lengths(band - middle), 60) for band, middle in zip(bands, middles, strict=True)
         ]
         uneven.append(np.median(spreads) > UNEVEN)
-        profiles.append(np.minimum(0.7 * np.log((middles[:, 0] + 16) / (level + 16)), 0.25))
+        profiles.append(middles)
     # A step from frame to mat is uneven too, but only briefly. With no picture, there is no frame.
     ends = [step for step in range(3, len(uneven) - 2) if all(uneven[step : step + 3])]
     profiles = profiles[: min(ends, default=3)]
+    # A poster's margin is the same paper as lies behind its print.
+    picture = lab[depth > len(profiles)]
+    while len(profiles) > 3 and top(lengths(picture - np.median(profiles[-1], 0)) < 2 * UNEVEN, 1) > 0.3:
+        profiles.pop()
     if len(profiles) < 2:
         return face
-    width = len(profiles) - 1
-    frame = np.choose(side, [np.interp(depth, range(width + 1), each) for each in np.transpose(profiles)])
+    width, tones = len(profiles) - 1, np.log((np.array(profiles)[..., 0].T + 16) / (level + 16))
+    frame = np.choose(
+        side, [np.interp(depth, range(width + 1), each) for each in np.minimum(0.7 * tones, 0.25)]
+    )
     framed = np.clip(width + 0.5 - depth, 0, 1)
     shadow = np.exp(-np.square((depth - width - 1) / 1.5)) * np.where(inward[side, 1] > 0.5, 0.1, 0.04)
     shade: Array = framed * frame + (1 - framed) * (face - shadow * (width > 3))

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
 from calibrate import blanks, masks
+from calibrate.contours import is_leaf_green, to_lab
 from calibrate.regions import LARGEST, working_size
 from calibrate.sites import Cutter, in_parallel
 from declutter_cam.arrays import Array, size_of
@@ -111,9 +112,17 @@ def removable(finds: list[Find], cutter: Cutter, trials: int) -> list[list[Find]
     return sorted((part for root in roots for part in root.best()[1]), key=_gaze, reverse=True)
 
 
+def _is_plant(plate: Array, mask: Array) -> bool:
+    return bool(is_leaf_green(to_lab(plate[mask][None] / np.float32(255))[0, :, 1:]).mean() > 0.15)
+
+
 def repaintable(finds: list[Find], room: Profile) -> list[Array]:
-    """Masks for what stays, strongest first: simple printed things one by one, the rest a heap at a time."""
-    finds = [find for find in finds if find.gaze]
+    """Masks for what stays, strongest first: simple printed things one by one, the rest a heap at a time.
+
+    Plants must stay green, so they come last and by themselves, or nothing beside them could be repainted.
+    """
+    plants = [find for find in finds if find.gaze and _is_plant(room.plate, find.mask)]
+    finds = [find for find in finds if find.gaze and find not in plants]
     blank = [
         find
         for find in finds
@@ -123,4 +132,5 @@ def repaintable(finds: list[Find], room: Profile) -> list[Array]:
     ]
     rest = _groups([find for find in finds if find not in blank], 0.008)
     regions = [[find] for find in blank] + [group for group in rest if union(group).mean() < LARGEST]
-    return [union(each) for each in sorted(regions, key=_gaze, reverse=True)]
+    plant_groups = [group for group in _groups(plants, 0.008) if union(group).mean() < LARGEST]
+    return [union(each) for part in (regions, plant_groups) for each in sorted(part, key=_gaze, reverse=True)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from calibrate.contest import WORTHWHILE, Contest, Progress, within
+from calibrate.fills.choices import Fills
 from calibrate.heaps import grouped
 from calibrate.observe import observe
 from calibrate.regions import ObjectFinder
@@ -21,6 +22,8 @@ DECISIVE, NOTABLE = 0.45, 0.025
 """An edit must take the first share of its object's gaze, unless it takes the second share of the room's."""
 SAFE, WORTH = 0.07, 0.2
 """A fill may show. Each unit of doubt above the first must win the second share of the room's gaze."""
+BESIDE_SPEAKER = 0.1
+"""The doubt that is added for trimming loose hair, and for guessing at what the speaker will uncover."""
 
 
 def calibrate(
@@ -32,10 +35,10 @@ def calibrate(
     progress("Continuing the room behind each object", 0.4)
     room, (objects, fills) = found.room, found.taken_in_turn()
     regions = Contest(room, objects, fills=fills).run(within(progress, 0.7, 1))
-    return room.replace(regions=_no_worse(room, regions, [each.doubt for each in fills]))
+    return room.replace(regions=_no_worse(room, regions, fills))
 
 
-def _no_worse(room: Profile, regions: tuple[Region, ...], doubts: list[float]) -> tuple[Region, ...]:
+def _no_worse(room: Profile, regions: tuple[Region, ...], fills: list[Fills]) -> tuple[Region, ...]:
     """Each operator was scored by itself. Mixed, the winners must still quiet each object, and the room."""
     if not room.speaker.any() or not any(region.edit for region in regions):
         return regions
@@ -44,8 +47,9 @@ def _no_worse(room: Profile, regions: tuple[Region, ...], doubts: list[float]) -
     )
     before, after = (each / each.sum() * (room.speaker == 0) for each in (before, after))
 
-    def helps(region: Region, doubt: float) -> bool:
+    def helps(region: Region, fill: Fills) -> bool:
         was, now = (float(each[window(region.box)][region.mask > 0].sum()) for each in (before, after))
+        doubt = fill.doubt + BESIDE_SPEAKER * fill.site.unseen[fill.site.hole].any()
         gain = (was - now) / before.sum()
         if region.edit and region.edit.form == "fill" and gain < WORTH * (doubt - SAFE):
             return False
@@ -53,8 +57,8 @@ def _no_worse(room: Profile, regions: tuple[Region, ...], doubts: list[float]) -
 
     better = after.sum() < before.sum()
     return tuple(
-        region if better and helps(region, doubt) else region.replace(choice=None)
-        for region, doubt in zip(regions, doubts, strict=True)
+        region if better and helps(region, fill) else region.replace(choice=None)
+        for region, fill in zip(regions, fills, strict=True)
     )
 
 

@@ -148,7 +148,7 @@ class Site:
         inside = self.enlarged(self.hole.astype(np.float32)) > 0.5
         if self.exact:
             inside &= masks.widened(self.full_mask, 5 * self.unit + 1)
-        depth = masks.distance_to(self._full_room & ~inside)
+        depth = masks.distance_to((self._full_room | self._full_unseen) & ~inside)
         width = np.clip(0.5 * (depth + masks.distance_to(self.full_mask)) - self.unit, 1, 7 * self.unit + 1)
         alpha: Array = np.minimum(depth / width, 1) * inside
         alpha[self.full_mask] = 1
@@ -168,9 +168,9 @@ class Site:
             hole |= masks.closed(masks.widened(body, reach + 1) | masks.widened(lowered, reach), 2 * reach)
         hole = masks.solid(hole)
         if not (contact := masks.widened(body, CONTACT * unit) & unseen).any():
-            # Only shadow lies beside the speaker. Stop short, or ears and loose hair would be trimmed.
-            hole &= ~masks.widened(unseen, CONTACT * unit) | masks.widened(body, rim)
-            return masks.closed(hole, 2) & (room | masks.widened(self.mask > 0, 1))
+            # Only shadow lies beside the speaker. Follow it a little way, and guess no further.
+            hole |= masks.closed(hole | unseen, 5 * unit) & masks.widened(hole, 12 * unit)
+            return masks.closed(hole, 2) & (room | unseen | masks.widened(self.mask > 0, 1))
         # A sliver of bare room left between the hole and the speaker is all shadow and stray hair.
         gaps = masks.closed(hole | unseen, 16 * unit) & masks.widened(hole, 32 * unit) & room & ~hole
         for gap in masks.parts(

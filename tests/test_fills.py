@@ -109,3 +109,11 @@ def test_a_later_fill_spares_an_object_that_the_user_may_bring_back():
     site = cutter.site(second, "wide")
     assert not site.hole_alpha[first[window(site.box)]].any()
     assert np.ptp(site.full[first[window(site.box)]], axis=1).max() < 60
+
+
+def test_a_plant_does_not_keep_its_neighbour_from_being_repainted():
+    picture, plant, vase = drawn(), box_mask((60, 100, 40, 40)), box_mask((100, 100, 30, 40))
+    picture[plant], picture[vase] = (60, 120, 40), (220, 30, 30)
+    nobody = NOBODY.astype(np.uint8)
+    room = Profile(source_size=(320, 240), view=picture, plate=picture, speaker=nobody, seen=~nobody)
+    assert np.array_equal(heaps.repaintable([heaps.Find(plant, 5), heaps.Find(vase, 1)], room), [vase, plant])

@@ -155,3 +155,17 @@ def test_a_picture_held_for_an_hour_keeps_the_feed_alive(tmp_path):
 def test_a_clip_past_the_limit_is_refused(tmp_path):
     with pytest.raises(DeclutterError, match="hours, past the limit"):
         Clip(write_video(tmp_path / "a.mkv", PICTURE, [0, 1, 7 * 3600]))
+
+
+def test_paths_may_be_text(tmp_path):
+    with video_writer(str(tmp_path / "a.mp4"), PICTURE.shape[1::-1], Fraction(30)) as write:
+        write(Frame.from_rgb(PICTURE), 0)
+    assert close_to_bars(Clip(str(tmp_path / "a.mp4")).first.to_rgb())
+
+
+def test_a_video_in_an_unknown_codec_is_named(tmp_path):
+    with video_writer(path := tmp_path / "a.mkv", PICTURE.shape[1::-1], Fraction(30)) as write:
+        write(Frame.from_rgb(PICTURE), 0)
+    path.write_bytes(path.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_MPEG4/ISO/XYZ"))
+    with pytest.raises(DeclutterError, match="unknown video format"):
+        Clip(path)

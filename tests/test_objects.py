@@ -8,7 +8,7 @@ from calibrate import kinds, masks
 from calibrate.observe import observe
 from calibrate.regions import working_size
 from calibrate.segment import Segmenter
-from calibrate.speakers import with_objects_uncovered, without_false_speakers
+from calibrate.speakers import missed_limbs, with_objects_uncovered, without_false_speakers
 from declutter_cam.arrays import window
 
 
@@ -55,3 +55,12 @@ def test_a_second_speaker_stays_one(data):
     room = observe([footage.seated(picture, next(footage.dancer(10, 1)), 0.75, 0.9)[0]])
     assert len(masks.parts(room.speaker > 0, 0.01 * room.speaker.size)) == 2
     assert without_false_speakers(room, Segmenter(room.plate)) is room
+
+
+def test_a_limb_that_the_matte_missed_is_kept_from_fills(example, segmenter):
+    person = example.speaker > 0
+    shoulder = person & (np.indices(person.shape)[1] < masks.bounds(person)[0] + 35)
+    known = (person & ~shoulder) * np.uint8(255)
+    limbs = missed_limbs(example.replace(speaker=known, seen=~known), np.zeros_like(person), segmenter)
+    assert limbs[shoulder].mean() > 0.7
+    assert not limbs[~masks.widened(person, 12)].any()

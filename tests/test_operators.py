@@ -156,3 +156,31 @@ def test_a_blanked_poster_cannot_be_read(poster):
         face = cv2.cvtColor(operator.bake().values, cv2.COLOR_RGB2GRAY)[poster.site.full_mask]
         assert naturalness.worst(operator.flaws()) is None
     assert face.reshape(POSTER[:1:-1])[20:-20, 20:-20].std() < 3
+
+
+def test_a_blanked_picture_keeps_its_own_frame():
+    picture = np.full_like(ROOM, 200)
+    picture[200:320, 400:560] = 30
+    picture[212:308, 412:548] = cv2.resize(samples.astronaut(), (136, 96))
+    operator = all_operators()["conv"](task_for(picture, (400, 200, 160, 120)))
+    with torch.no_grad():
+        operator.begin(7)
+        grey = operator.site.enlarged(operator.result()).mean(2)[operator.site.full_mask].reshape(120, 160)
+    assert grey[20:-20, 3:9].max() < 0.6 * grey[25:-25, 25:-25].min()
+    assert grey[25:-25, 25:-25].std() < 3 / 255
+
+
+def test_a_picture_that_a_speaker_half_covers_is_not_blanked():
+    mask, unseen = NOBODY.copy(), NOBODY.copy()
+    mask[window(POSTER)] = unseen[150:, : POSTER[0]] = True
+    assert blanks.printed_shape(ROOM, mask, unseen) is None
+
+
+def test_the_generator_may_not_cut_a_line_off():
+    picture = np.full_like(ROOM, 200)
+    picture[262:268] = 150
+    picture[230:300, 400:470] = (220, 30, 30)
+    operator = all_operators()["gan"](task_for(picture, (400, 230, 70, 70)))
+    with torch.no_grad():
+        flaws = operator.flaws()
+    assert flaws["a line cut off"] > 1

@@ -62,7 +62,7 @@ def missing_joints(filled: Array, hole: Array, source: Array) -> Array:
     ground = cv2.medianBlur(to_bytes(soft), 9) / np.float32(255)
     relief, known, change = soft - ground, source.astype(np.float32), np.zeros_like(filled)
     places = np.argwhere(hole)[:, ::-1]
-    ends, joined = _ends(lengths(relief), hole, source), set()
+    ends, joined = _ends(lengths(relief), hole, source), set[int]()
     for (one, first), (two, last) in combinations(enumerate(ends), 2):
         span = np.linalg.norm(last - first)
         # A line runs away from the hole, not along its rim.

@@ -21,22 +21,40 @@ SHARP = 0.007
 """The fine detail, in RGB of 0..1, at which a mark is more an edge or a texture than a shadow."""
 FAINT, MOST = 1.5 / 255, 0.13
 """A change below the first is not worth widening the edit for. One above the second is no stain."""
+VEIL, BEHIND = 0.2, 16
+"""How far the veil's colour may be from the surface's, and how many pixels at 720p it fades over."""
 STAYING = 4e-4
 """How strongly each cell is held to its own light."""
 
 
 def evened(site: Site, fill: Array) -> tuple[Array, Array]:
-    """A full-size fill and its alpha, both widened over the stains around the hole."""
+    """A full-size fill and its alpha, both widened over the stains around the hole.
+
+    There they make a thin veil and not a copy, so that the live room and loose hair show through. It carries
+    on a little way behind the speaker, as a shadow does.
+    """
     alpha = site.hole_alpha.astype(np.float32)
     if site.exact:
         return fill, alpha
     plate = site.full / np.float32(255)
     filled = cv2.blendLinear(fill, plate, alpha, 1 - alpha)
-    change = evening(site, site.shrunk(filled))
+    small, room = site.shrunk(filled), site.hole | site.source
+    change, nearest = evening(site, small), masks.nearest(room & ~masks.widened(site.unseen & ~site.hole, 1))
+    behind = site.unseen & ~site.hole
+    fading = np.clip(1 - masks.distance_to(room) * site.scale / (BEHIND * site.unit), 0, 1)
+    change[behind] = cv2.GaussianBlur(change[nearest], (0, 0), 2)[behind] * fading[behind, None]
     change *= np.clip(lengths(change) / FAINT - 0.7, 0, 1)[..., None]
-    wider = np.maximum(alpha, site.enlarged(np.minimum(lengths(change) / FAINT, 1)))
-    added = (filled + site.enlarged(change) - plate) / np.maximum(wider, 1e-3)[..., None]
-    return np.where(wider[..., None] > 0, plate + added, fill), wider
+    ground = cv2.GaussianBlur(small[nearest], (0, 0), 1.5)
+    headroom = np.clip(np.where(change > 0, 1 - ground, ground), 0.02, VEIL)
+    veil = np.minimum((np.abs(change) / headroom).max(2), 1)
+    # Away from the speaker it carries the surface's own detail, which it would otherwise dim.
+    clear = (~masks.widened(behind, BEHIND * site.unit / site.scale)).astype(np.float32)
+    detailed = site.enlarged(np.maximum(cv2.GaussianBlur(clear, (0, 0), 2), site.hole))
+    colour = cv2.blendLinear(filled, site.enlarged(ground), detailed, 1 - detailed)
+    colour += site.enlarged(change / np.maximum(veil, 1e-4)[..., None])
+    veil = site.enlarged(veil)
+    beneath = alpha * (1 - veil) + 1e-6
+    return cv2.blendLinear(fill, colour, beneath, veil), alpha + (1 - alpha) * veil
 
 
 def reach_of(site: Site) -> float:
@@ -67,18 +85,18 @@ def evening(site: Site, filled: Array) -> Array:
     for axis in (1, 0):
         both = np.minimum(bare, np.roll(bare, -1, axis))[..., None]
         step = np.diff(small, axis=axis, append=small.take([-1], axis))
-        total, weight = (cv2.GaussianBlur(each, (0, 0), 0.6 * reach / cell) for each in (step * both, both))
+        # The surface's own slope shows best where the stain has faded.
+        trust = both * (0.15 + np.minimum(away, 1) ** 2)[..., None]
+        total, weight = (cv2.GaussianBlur(each, (0, 0), 0.8 * reach / cell) for each in (step * trust, trust))
         slopes.append(
-            (total / (weight[..., None] + 1e-3) - step) * both * np.clip(3 - 3 * away, 0, 1)[..., None]
+            (total / (weight[..., None] + 1e-4) - step) * both * np.clip(3 - 3 * away, 0, 1)[..., None]
         )
         links.append(1 / (1 + (lengths(step * (1 - both)) / 0.01) ** 2) ** 2 + 1e-4)
-    # What a speaker will uncover, and what other edits paint, keep the light that they have.
-    fixed = site.kept | (masks.widened(site.unseen, 10 * unit) & ~site.hole)
-    held = (away >= 1) | (masks.coverage(fixed[crop], size) > 0)
+    held = (away >= 1) | (masks.coverage(site.kept[crop], size) > 0)
     if not (free := shown & ~held).any():
         return result
     change = Membrane(free, held, (links[0], links[1]), STAYING)(0 * small, (slopes[0], slopes[1]))
     change = cv2.GaussianBlur(change[masks.nearest(free | held)], (0, 0), 0.8)
-    change /= np.maximum(np.abs(change).max(2, keepdims=True) / MOST, 1)
+    change = change / np.maximum(np.abs(change).max(2, keepdims=True) / MOST, 1)
     result[crop] = cv2.resize(change, size_of(room)) * room[..., None]
     return result

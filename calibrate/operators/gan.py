@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from calibrate.fill_marks import fill_marks
 from calibrate.fills.choices import Fill
 from calibrate.generator import SIDE, load_generator
 from calibrate.operators.base import Operator, Task
@@ -63,6 +64,14 @@ class Gan(Operator):
         """Blend in the gradient domain: the drawing's error at the rim is spread smoothly inwards."""
         if self.erases:
             self.offset = self.cut(self.task.fills.membrane(self.uncut(self.image - self._drawn())))
+
+    def flaws(self) -> dict[str, float]:
+        """It draws surfaces and no edges, so it may not cut one off, however faint."""
+        if not self.erases or not self.site.ring.any():
+            return super().flaws()
+        return super().flaws() | {
+            "a line cut off": fill_marks(self.site, self.result())["broken lines"] / 0.55
+        }
 
     def bake(self) -> Baked:
         result = self.uncut(self())

@@ -63,8 +63,8 @@ def from_av(picture: av.VideoFrame, display: Array | None = None) -> Frame:
 class Clip:
     """A video or a picture, from a file or from its bytes. Every frame has the first one's size."""
 
-    def __init__(self, source: Path | bytes, name: str = "the background") -> None:
-        self._source = source
+    def __init__(self, source: str | Path | bytes, name: str = "the background") -> None:
+        self._source = source = Path(source) if isinstance(source, str) else source
         self.name = str(source) if isinstance(source, Path) else name
         self.rate = Fraction(30)
         self.count = 0
@@ -82,16 +82,19 @@ class Clip:
                 if not container.streams.video or container.format.name == "tty":
                     raise DeclutterError(f"{self.name} holds no video. Give a picture or a video.")
                 stream = container.streams.video[0]
-                check_size(self.name, stream.width, stream.height)
+                if not (codec := stream.codec_context):
+                    raise DeclutterError(f"{self.name} is in an unknown video format. Convert it to H.264.")
+                check_size(self.name, codec.width, codec.height)
                 if (hours := (container.duration or 0) / av.time_base / 3600) > MAX_HOURS:
                     raise DeclutterError(
                         f"{self.name} lasts {hours:.1f} hours, past the limit of {MAX_HOURS}. Cut it shorter."
                     )
-                self.rate = Fraction(stream.average_rate or stream.guessed_rate or 30).limit_denominator(1001)
+                rate = stream.average_rate or stream.guessed_rate or 30
+                self.rate = Fraction(rate.numerator, rate.denominator).limit_denominator(1001)
                 self.count = stream.frames
                 start, display, previous = 0.0, None, -1.0
                 for index, picture in enumerate(container.decode(stream)):
-                    seconds = float(index / self.rate) if picture.pts is None else picture.time
+                    seconds = float(index / self.rate) if picture.time is None else picture.time
                     if not index:
                         start, display = seconds, _display_matrix(picture)
                     previous = max(seconds - start, previous + 0.002, 0)
@@ -125,13 +128,13 @@ def check_video_name(path: Path) -> None:
 
 @contextmanager
 def video_writer(
-    path: Path, size: Size, rate: Fraction, *, looping: bool = False
+    path: str | Path, size: Size, rate: Fraction, *, looping: bool = False
 ) -> Iterator[Callable[[Frame, float], None]]:
     """Yield a function that takes a frame and its time. The file appears when the block ends well.
 
     A `looping` video has each frame compressed alone, since an encoder's drift would jump at the seam.
     """
-    check_video_name(path)
+    check_video_name(path := Path(path))
     codec = CODECS[path.suffix.lower()]
     with replacing(path) as scratch:
         if codec == "rawvideo":
@@ -151,10 +154,10 @@ def video_writer(
                 options = even | {"g": "1"}
             stream = container.add_stream(codec, rate=rate, options=options)
             assert isinstance(stream, av.VideoStream)
-            stream.width, stream.height = size
-            # H.264 has no odd sizes in 4:2:0.
-            stream.pix_fmt = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
             context = stream.codec_context
+            context.width, context.height = size
+            # H.264 has no odd sizes in 4:2:0.
+            context.pix_fmt = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
             context.colorspace, context.color_range = 6, ColorRange.MPEG
             context.time_base = tick = Fraction(1, 90000)
 
