@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 
-from calibrate import blanks, masks, naturalness
+from calibrate import blanks, critic, masks, naturalness
 from calibrate.attention import Judge
 from calibrate.fills.choices import Fills
 from calibrate.fills.light import reach_of
@@ -17,8 +17,9 @@ from calibrate.operators import all_operators
 from calibrate.operators.base import Operator, Task
 from calibrate.optimise import Objective
 from calibrate.site import Site
-from calibrate.sites import Cutter, in_parallel
+from calibrate.sites import Cutter
 from calibrate.tensors import to_bytes
+from calibrate.threads import in_parallel
 from declutter_cam.arrays import Array, Box, grow, window
 from declutter_cam.profile.model import Baked, Candidate, Profile, Region
 from declutter_cam.profile.stills import edited, paint
@@ -55,6 +56,8 @@ class Contest:
     exact: bool = False
     fills: Sequence[Fills] = ()
     """For each object, if they have been made already."""
+    asked: bool = False
+    """Whether the user chose the objects, and so will put up with a more doubtful fill."""
 
     def run(self, progress: Progress, only: str | None = None) -> tuple[Region, ...]:
         """With `only`, that operator alone is fitted, and is chosen whatever comes of it."""
@@ -79,6 +82,7 @@ class Contest:
                 goal < 0.01,
                 only is not None,
                 blanks.printed_shape(room.plate, mask, room.seen == 0),
+                critic.LIMIT_IF_ASKED if self.asked else critic.LIMIT,
             )
             for each, goal, mask in zip(fills, goals, self.objects, strict=True)
         ]

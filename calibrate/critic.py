@@ -26,8 +26,8 @@ HOLE_PIXELS, CONTEXT_PIXELS = 70, 28
 MEASURES = len(MARKS) + 6
 """How many of the features, at the end, are single measures."""
 FEATURES = 3 * 384 + MEASURES
-LIMIT, LIMIT_BY_MASK = 0.3, 0.6
-"""The most doubt in a fill that is used: by itself, and where the user drew what is to go."""
+LIMIT, LIMIT_IF_ASKED = 0.3, 0.6
+"""The most doubt in a fill that is used: by itself, and where the user said what is to go."""
 CUT_OPEN = 1.5
 """The limit on that mark. A bite out of a neighbour is easily missed on so coarse a grid."""
 
@@ -75,7 +75,7 @@ def verdict(site: Site, result: Array) -> tuple[str, float]:
         return "nothing around it to continue", 1.0
     marks = fill_marks(site, result)
     doubt = float(load_critic()(features(site, result, marks)).sigmoid())
-    lost = losses(site, result) if doubt < LIMIT_BY_MASK and not site.exact else {}
+    lost = losses(site, result) if doubt < LIMIT_IF_ASKED and not site.exact else {}
     if flaw := worst(lost | {"a neighbour cut open": marks["a neighbour cut open"] / CUT_OPEN}):
         return flaw, 0.6 + 0.4 * doubt
     return max(marks, key=marks.__getitem__), doubt

@@ -14,7 +14,8 @@ from scipy.spatial.distance import squareform
 from calibrate import blanks, masks
 from calibrate.contours import is_leaf_green, to_lab
 from calibrate.regions import LARGEST, working_size
-from calibrate.sites import Cutter, in_parallel
+from calibrate.sites import Cutter
+from calibrate.threads import in_parallel
 from declutter_cam.arrays import Array, size_of
 from declutter_cam.profile.model import Profile
 

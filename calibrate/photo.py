@@ -39,7 +39,9 @@ def edit_photo(
         objects = [masks.coverage(each, size) > 0.5 for each in found.taken_at_once()]
         if (wanted := (cv2.resize(target, size) > 0.5) & (speaker == 0)).any():
             objects = [each for each in objects if not (each & wanted).any()] + _separated(wanted)
-    regions = Contest(room, objects, target, exact=mask is not None).run(within(progress, 0.3, 1), operator)
+    regions = Contest(room, objects, target, exact=mask is not None, asked=mask is not None).run(
+        within(progress, 0.3, 1), operator
+    )
     return room.replace(regions=regions)
 
 

@@ -81,6 +81,6 @@ def hide(profile: Profile, spots: Iterable[tuple[int, ...]], progress: Progress)
         raise DeclutterError(
             f"A profile holds at most {MAX_REGIONS} regions. Calibrate again to start afresh."
         )
-    added = Contest(profile.replace(regions=kept), objects).run(within(progress, 0.2, 1))
+    added = Contest(profile.replace(regions=kept), objects, asked=True).run(within(progress, 0.2, 1))
     # The user wants these hidden, so the best edit applies however little it gains.
     return profile.replace(regions=kept + tuple(region.replace(choice=region.best) for region in added))

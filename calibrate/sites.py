@@ -1,36 +1,28 @@
 """Deciding how much to cut out around each object, by trying fills."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
-import torch
 
 from calibrate import critic, masks, naturalness
-from calibrate.fills.choices import HOPELESS, SHAPES, Fill, Fills
+from calibrate.fills.choices import SHAPES, Fill, Fills
 from calibrate.fills.leftovers import leftovers
 from calibrate.fills.light import evened, reach_of
 from calibrate.observe import picture_area
 from calibrate.site import Margin, Site
 from calibrate.tensors import to_bytes
+from calibrate.threads import in_parallel
 from declutter_cam.arrays import Array, grow, size_of, window
 from declutter_cam.profile.model import Profile
 from declutter_cam.profile.stills import edited
 
-Result = TypeVar("Result")
-GOOD = 0.2
-"""The doubt below which another margin is not worth its time."""
+GOOD, UNPROMISING = 0.2, 0.72
+"""The doubts below and above which another margin is not worth its time."""
 HANDICAP: dict[Margin, float] = {"shadow": 0, "wide": 0.02, "rim": 0.08}
 """A wide margin takes more of the room than it must, and a narrow one leaves shadows behind."""
 APART = 0.16
 """The gap, as a share of the picture's shorter side, past which one fill cannot reach another's hole."""
-
-
-def in_parallel(work: Callable[..., Result], *arguments: Iterable[object]) -> list[Result]:
-    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
-        return list(pool.map(work, *arguments))
 
 
 def _key(mask: Array) -> bytes:
@@ -70,6 +62,8 @@ class Cutter:
             self._room &= ~limbs
         self._gone, self._painted = np.zeros((2, *self._room.shape), bool)
         self._tried: dict[bytes, dict[Margin, Fills]] = {}
+        self._estimates: dict[bytes, float] = {}
+        """These outlast `_tried`: a change in the light nearby spoils a fill, but not its chances."""
 
     def palette(self) -> Array:
         return naturalness.palette_of(self._plate, self._room & ~self._objects)
@@ -96,6 +90,7 @@ class Cutter:
             ]
             made.update(zip(wave, in_parallel(self.thorough, [objects[each] for each in wave]), strict=True))
             for index in wave:
+                self._estimates[_key(objects[index])] = 1.0  # It has had its chance, unless a neighbour goes.
                 if not self._exact and made[index].doubt < critic.LIMIT:
                     self._take_away(objects[index], made[index].ranked[0])
         return [made[index] for index in range(len(objects))]
@@ -107,6 +102,12 @@ class Cutter:
         crop[:] = cv2.blendLinear(to_bytes(values), crop, alpha, 1 - alpha)
         self._painted[window(site.box)] |= site.hole_alpha > 0
         self._objects, self._gone = self._objects & ~mask, self._gone | mask
+        near = np.packbits(masks.widened(mask, 0.05 * len(mask)))
+        self._estimates = {
+            key: doubt
+            for key, doubt in self._estimates.items()
+            if not (np.frombuffer(key, np.uint8) & near).any()
+        }
         self._tried = {
             key: tried
             for key, tried in self._tried.items()
@@ -114,22 +115,28 @@ class Cutter:
         }
 
     def has_tried(self, mask: Array) -> bool:
-        return bool(self._margins(mask))
+        return _key(mask) in self._estimates
 
     def quick(self, mask: Array) -> float:
         """An estimate of the doubt in the best fill."""
-        if not self._completed(mask) and self._try(mask, "shadow", "planes") > GOOD:
+        if not self.has_tried(mask):
+            self._estimates[_key(mask)] = self._first_tries(mask)
+        return self._estimates[_key(mask)]
+
+    def _first_tries(self, mask: Array) -> float:
+        if self._try(mask, "shadow", "planes") > GOOD:
             self._try(mask, "wide", "bold planes")
-        doubt = self._best(mask).doubt
-        return 1.0 if self._completed(mask) and doubt > critic.LIMIT else doubt
+        return self._best(mask).doubt
 
     def thorough(self, mask: Array) -> Fills:
         """Every kind of fill, with the margin that suits the object."""
         if self._completed(mask):
             return self._best(mask)
         self._try(mask, "shadow", "planes")
-        if self._exact or self.quick(mask) > HOPELESS:
+        if self._exact:
             return self._margins(mask)["shadow"].complete()
+        if self._first_tries(mask) > UNPROMISING:
+            return self.brief(mask)
         if self._try(mask, "shadow", *SHAPES[:3]) > GOOD:
             self._try(mask, "wide", "blunt planes", "planes", "boldest planes", "smooth")
         if self._best(mask).doubt > GOOD:
@@ -140,7 +147,7 @@ class Cutter:
 
     def brief(self, mask: Array) -> Fills:
         """For an object that has shown no promise: the best shape so far, and copies of its surroundings."""
-        if not self.has_tried(mask):
+        if not self._margins(mask):
             self._try(mask, "shadow", "planes")
         return self._best(mask).complete(shapes=())
 

@@ -11,8 +11,9 @@ from calibrate.contest import Progress
 from calibrate.fills.choices import Fills
 from calibrate.regions import ObjectFinder
 from calibrate.segment import Segmenter
-from calibrate.sites import Cutter, in_parallel
+from calibrate.sites import Cutter
 from calibrate.speakers import missed_limbs, with_objects_uncovered, without_false_speakers
+from calibrate.threads import in_parallel
 from declutter_cam.arrays import Array
 from declutter_cam.profile.model import Profile
 

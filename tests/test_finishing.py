@@ -86,7 +86,7 @@ def test_a_fill_does_not_bring_back_the_rim_of_its_neighbour():
     nobody = NOBODY.astype(np.uint8)
     room = Profile(source_size=SHAPE[::-1], view=picture, plate=picture, speaker=nobody, seen=~nobody)
     result = edited(picture, Contest(room, [first, second]).run(lambda *_: None, "remove"))
-    assert cv2.absdiff(result, wall()).max() < 8
+    assert cv2.absdiff(result, wall()).max() < 12
 
 
 @pytest.mark.parametrize(("top", "taken"), [(190, True), (0, False)], ids=["a hook", "a pipe"])

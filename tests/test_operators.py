@@ -167,7 +167,7 @@ def test_a_blanked_picture_keeps_its_own_frame():
         operator.begin(7)
         grey = operator.site.enlarged(operator.result()).mean(2)[operator.site.full_mask].reshape(120, 160)
     assert grey[20:-20, 3:9].max() < 0.6 * grey[25:-25, 25:-25].min()
-    assert grey[25:-25, 25:-25].std() < 3 / 255
+    assert np.abs(cv2.Laplacian(grey, -1))[25:-25, 25:-25].max() < 1 / 255
 
 
 def test_a_picture_that_a_speaker_half_covers_is_not_blanked():

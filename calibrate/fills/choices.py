@@ -17,6 +17,7 @@ from calibrate.fills.membrane import Membrane
 from calibrate.fills.planes import with_planes
 from calibrate.site import Site
 from calibrate.tensors import to_bytes
+from calibrate.threads import in_parallel
 from calibrate.vectors import lengths
 from declutter_cam.arrays import Array, window
 
@@ -109,11 +110,11 @@ class Fills:
         return self.ranked[0].doubt
 
     def trying(self, *names: str) -> Self:
-        """Add fills to the ranking, until one is beyond doubt."""
-        for name in names:
-            if self.ranked and self.doubt < SURE:
-                break
-            self._rank(name)
+        """Add fills to the ranking, two at a time, until one is beyond doubt."""
+        waiting = [name for name in names if self._made.get(name) not in self.ranked]
+        while waiting and not (self.ranked and self.doubt < SURE):
+            self._rank(*waiting[:2])
+            del waiting[:2]
         return self
 
     def complete(self, shapes: tuple[str, ...] = SHAPES) -> Self:
@@ -127,7 +128,7 @@ class Fills:
                 self.trying(f"varied {best.name}")
             ranked = self.ranked
             finalists = dict.fromkeys([*ranked[:2], min(ranked, key=lambda each: each.field is None)])
-            self.ranked = sorted(map(self._finished, finalists), key=lambda each: each.doubt)
+            self.ranked = sorted(in_parallel(self._finished, finalists), key=lambda each: each.doubt)
         return self
 
     def _finished(self, fill: Fill) -> Fill:
@@ -141,10 +142,13 @@ class Fills:
         image = image + missing_joints(image, site.hole, site.source)
         return replace(fill, image=image, verdict=critic.verdict(site, image + evening(site, image)))
 
-    def _rank(self, name: str) -> None:
-        if (fill := self.made(name)) not in self.ranked:
-            fill.verdict = critic.verdict(self.site, fill.image)
-            self.ranked = sorted([*self.ranked, fill], key=lambda each: each.doubt)
+    def _rank(self, *names: str) -> None:
+        new = [fill for fill in dict.fromkeys(in_parallel(self.made, names)) if fill not in self.ranked]
+        for fill, verdict in zip(
+            new, in_parallel(lambda each: critic.verdict(self.site, each.image), new), strict=True
+        ):
+            fill.verdict = verdict
+        self.ranked = sorted(self.ranked + new, key=lambda each: each.doubt)
 
     def made(self, name: str) -> Fill:
         """The smooth fill stands in where there is too little around the hole to copy from."""

@@ -36,11 +36,19 @@ def evened(site: Site, fill: Array) -> tuple[Array, Array]:
     alpha = site.hole_alpha.astype(np.float32)
     if site.exact:
         return fill, alpha
-    plate = site.full / np.float32(255)
-    filled = cv2.blendLinear(fill, plate, alpha, 1 - alpha)
-    small, room = site.shrunk(filled), site.hole | site.source
-    change, nearest = evening(site, small), masks.nearest(room & ~masks.widened(site.unseen & ~site.hole, 1))
-    behind = site.unseen & ~site.hole
+    x, y, width, height = box = grow(site.focus, int(reach_of(site)) + 2, site.size)
+    crop = window((x * site.scale, y * site.scale, width * site.scale, height * site.scale))
+    own, room, behind = alpha[crop], site.hole | site.source, site.unseen & ~site.hole
+
+    def enlarged(image: Array) -> Array:
+        return cv2.resize(image[window(box)], None, fx=site.scale, fy=site.scale)[: len(own), : own.shape[1]]
+
+    filled, small = (
+        cv2.blendLinear(fill[crop], site.full[crop] / np.float32(255), own, 1 - own),
+        site.image.copy(),
+    )
+    small[window(box)] = cv2.resize(filled, box[2:], interpolation=cv2.INTER_AREA)
+    change, nearest = evening(site, small), masks.nearest(room)
     fading = np.clip(1 - masks.distance_to(room) * site.scale / (BEHIND * site.unit), 0, 1)
     change[behind] = cv2.GaussianBlur(change[nearest], (0, 0), 2)[behind] * fading[behind, None]
     change *= np.clip(lengths(change) / FAINT - 0.7, 0, 1)[..., None]
@@ -49,12 +57,13 @@ def evened(site: Site, fill: Array) -> tuple[Array, Array]:
     veil = np.minimum((np.abs(change) / headroom).max(2), 1)
     # Away from the speaker it carries the surface's own detail, which it would otherwise dim.
     clear = (~masks.widened(behind, BEHIND * site.unit / site.scale)).astype(np.float32)
-    detailed = site.enlarged(np.maximum(cv2.GaussianBlur(clear, (0, 0), 2), site.hole))
-    colour = cv2.blendLinear(filled, site.enlarged(ground), detailed, 1 - detailed)
-    colour += site.enlarged(change / np.maximum(veil, 1e-4)[..., None])
-    veil = site.enlarged(veil)
-    beneath = alpha * (1 - veil) + 1e-6
-    return cv2.blendLinear(fill, colour, beneath, veil), alpha + (1 - alpha) * veil
+    detailed = np.maximum(cv2.GaussianBlur(clear, (0, 0), 2), site.hole)
+    filled *= enlarged(detailed)[..., None]
+    filled += enlarged(ground * (1 - detailed[..., None]) + change / np.maximum(veil, 1e-4)[..., None])
+    veil, values = enlarged(veil), fill.copy()
+    values[crop] = cv2.blendLinear(fill[crop], filled, own * (1 - veil) + 1e-3, veil)
+    alpha[crop] += (1 - own) * veil
+    return values, alpha
 
 
 def reach_of(site: Site) -> float:

@@ -1,5 +1,7 @@
 """The smoothest surface that meets the rim of a hole: the heart of gradient-domain blending."""
 
+from threading import Lock
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
@@ -44,6 +46,7 @@ class Membrane:
         self._linked, self._inner, self._outer = linked, steps[:, inside], steps[:, ~inside]
         system = self._inner.T @ self._inner + pull * sparse.eye_array(int(inside.sum()))
         self._solver = splu(system.tocsc(), "MMD_AT_PLUS_A")
+        self._solving = Lock()
         self._rim = masks.widened(hole, 1.5) & source
 
     def __call__(self, values: Array, slopes: tuple[Array, Array] | None = None) -> Array:
@@ -54,5 +57,6 @@ class Membrane:
             wanted += self._weights[:, None] * _by_link(*slopes)[self._linked]
         mean = values[self._rim].mean(0) if self._rim.any() else values.mean((0, 1))
         result = values.copy()
-        result[self._hole] = self._solver.solve(self._inner.T @ wanted + self._pull * mean)
+        with self._solving:
+            result[self._hole] = self._solver.solve(self._inner.T @ wanted + self._pull * mean)
         return result

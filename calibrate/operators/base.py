@@ -29,6 +29,8 @@ class Task:
     """Whether the user named the operator, and so expects to see it at work."""
     shape: blanks.Shape | None = None
     """What kind of simple, printed thing the object is, if it is one."""
+    limit: float = critic.LIMIT
+    """The most doubt in a fill that looks natural."""
 
     @cached_property
     def backdrops(self) -> list[Array]:
@@ -84,7 +86,7 @@ class Operator(nn.Module, ABC):
         if not self.erases:
             return naturalness.change_flaws(self.site, self.result(), self.task.palette)
         fault, doubt = self.verdict()
-        return {fault: doubt / (critic.LIMIT_BY_MASK if self.site.exact else critic.LIMIT)}
+        return {fault: doubt / self.task.limit}
 
     def verdict(self) -> tuple[str, float]:
         """The critic's, on an edit that erases."""
@@ -105,7 +107,8 @@ class Operator(nn.Module, ABC):
 
     def picture(self, full: Array) -> Baked:
         """Bake float RGB at full size."""
-        full, alpha = evened(self.site, full) if self.erases else (full, self.full_alpha)
+        worthwhile = self.erases and self.task.fills.doubt < critic.LIMIT_IF_ASKED
+        full, alpha = evened(self.site, full) if worthwhile else (full, self.full_alpha)
         return Baked(form="fill" if self.erases else "cover", values=to_bytes(full), alpha=to_bytes(alpha))
 
 
