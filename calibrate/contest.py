@@ -109,7 +109,7 @@ class Contest:
         regions = []
         for number, (task, box) in enumerate(zip(tasks, boxes, strict=True)):
             before = judge.mean(judge.before, areas[number])
-            candidates = _checked(attempts[number])
+            candidates = _checked(attempts[number], task.hiding)
             region = Region(
                 box=box,
                 mask=self.objects[number][window(box)] * np.uint8(255),
@@ -122,15 +122,30 @@ class Contest:
         return tuple(regions)
 
 
-def _checked(attempts: dict[str, Attempt]) -> dict[str, Candidate]:
-    """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair."""
+def _checked(attempts: dict[str, Attempt], hiding: bool) -> dict[str, Candidate]:
+    """All fills of one hole score nearly alike, so a clearly odder one must not win by a hair.
+
+    Nor must a repainting beat by a hair a mere change of colour, which keeps the object's own shading.
+    """
     oddness = {name: max(each.flaws.values()) for name, each in attempts.items() if each.baked.form == "fill"}
     passing = [odd for name, odd in oddness.items() if not naturalness.worst(attempts[name].flaws)]
+    gentle = [
+        each.score
+        for each in attempts.values()
+        if each.baked.form == "table" and not naturalness.worst(each.flaws)
+    ]
     candidates = {}
     for name, each in attempts.items():
         flaw = naturalness.worst(each.flaws)
         if not flaw and name in oddness and oddness[name] > min(passing) + 0.1:
             flaw = "a rougher fill than another"
+        elif (
+            not flaw
+            and hiding
+            and each.baked.form == "cover"
+            and any(0.92 * score < each.score <= score for score in gentle)
+        ):
+            flaw = "duller shading, for little gain"
         candidates[name] = Candidate(
             score=each.score, flaw=flaw, parameters=each.parameters, baked=each.baked
         )

@@ -59,12 +59,12 @@ class Conv(Operator):
         self.start = self()
 
     def _blanked(self, choice: int) -> Tensor:
-        """A shade darker than either backdrop, as a thing of just its colour looks like a ghost; or dark."""
+        """Either backdrop's colour, or dark. With no frame to set it off, a lump must be a shade darker."""
         assert self.task.shape
         own = cv2.cvtColor(self.site.image, cv2.COLOR_RGB2Lab)[self.site.mask > 0.5, 0]
         backdrop = self.task.backdrops[choice % 2]
         level = (
-            min(0.88 * backdrop[0], np.percentile(own, 75) + 10)
+            min((0.88 if self.task.shape == "lump" else 0.98) * backdrop[0], np.percentile(own, 75) + 10)
             if choice < 2
             else min(0.4 * backdrop[0], own.mean())
         )
