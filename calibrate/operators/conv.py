@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from calibrate import blanks, naturalness
+from calibrate import blanks, critic, naturalness
 from calibrate.fills.choices import with_grain
 from calibrate.operators.base import Operator, Task, masked_mean
 from calibrate.tensors import device
@@ -21,7 +21,7 @@ RELIEF = 3.0
 class Conv(Operator):
     """The network sees the object as it is or, if it is a simple printed thing, as a blank one.
 
-    It also sees the colours behind the object, blurred, in place of the wide view of a larger network.
+    It also sees what lies behind the object, in place of the wide view of a larger network.
     """
 
     def __init__(self, task: Task) -> None:
@@ -36,8 +36,7 @@ class Conv(Operator):
         self.features = nn.Sequential(*layers).to(device())
         self.colours = nn.Conv2d(WIDTH, 3, 1).to(device())
         self.seen, self.blank, self.ghostly = self.image, False, False
-        width = 0.12 * np.sqrt(self.site.mask.sum()) + 0.5
-        self.behind = cv2.GaussianBlur(np.clip(task.fills.ranked[0].image, 0, 1), (0, 0), width)
+        self.behind = np.clip(task.fills.ranked[0].image, 0, 1)
         self._fit(self.image)
         self.contrast, self.start = 1.0, self().detach()
         self.rate, self.starts = (4e-4, 10 if task.shape else 7) if task.hiding else (2e-3, 1)
@@ -76,7 +75,9 @@ class Conv(Operator):
         if self.blank:
             return naturalness.blank_flaws(self.site, self.result(), self.task.palette)
         # Seen through, an object is a ghost: only for those who ask for camouflage.
-        return super().flaws() | ({"a haze": 2.0} if self.ghostly else {})
+        if self.ghostly:
+            return {"a haze": 2.0, "a smear": 0.8 * (self.task.fills.doubt / critic.LIMIT_IF_ASKED) ** 2}
+        return super().flaws()
 
     @torch.no_grad()
     def _fit(self, wanted: Tensor) -> None:
