@@ -14,8 +14,9 @@ from declutter_cam.profile.model import Profile
 ROWS = 270
 """Pictures are compared at this height."""
 BLOCK = 18
-AGREEMENT = 0.42
-"""The share of detailed blocks that must look alike for a profile to fit."""
+AGREEMENT, AGREEMENT_IN_PLACE = 0.42, 0.3
+"""The share of detailed blocks that must look alike for a profile to fit. Less will do while its corners are
+where they were, since then it is chairs that have moved and not the camera."""
 CERTAIN, SLIP = 0.9, 0.08
 """A search ends early at this agreement, or if nothing moved and agreement fell by less than this."""
 
@@ -85,14 +86,16 @@ class Landmarks:
     def locate(self, view: View, last: Array | None = None) -> tuple[float, Array] | None:
         """How well the plate fits, and the 3×3 map from its pixels to the frame's. None if it does not."""
         fits = []
-        for guess in self._guesses(view, last):
+        for index, guess in enumerate(self._guesses(view, last)):
             refined = self._refined(view, guess)
+            in_place = last is not None and not index
+            in_place &= refined is not None and largest_shift(refined, guess, self._size) < 1
             if refined is None or largest_shift(refined, guess, self._size) < 0.3:
                 refined = guess
             score, best = max(
                 ((self._agreement(view, m), m) for m in (refined, guess)), key=lambda fit: fit[0]
             )
-            if score >= AGREEMENT:
+            if score >= (AGREEMENT_IN_PLACE if in_place else AGREEMENT):
                 fits.append((score, view.to_frame @ best @ self._from_plate))
                 # After a large move, stripes and long edges can agree with a fit that stopped short.
                 if score > CERTAIN or (
